@@ -1,0 +1,43 @@
+//! The suites, each a family of cells.
+
+mod mapping;
+mod ticks;
+mod whole;
+
+use std::num::NonZeroUsize;
+
+use arrow_array::RecordBatch;
+use bucketwise::{Resample, SimdLevel, Tuning};
+
+use crate::{baselines::read, harness::Cell};
+
+pub use mapping::{mapping, sweep};
+pub use ticks::ticks;
+pub use whole::whole;
+
+/// AVX2, on a machine that has it.
+fn avx2() -> Option<SimdLevel> {
+    testkit::simd_levels().into_iter().find(|&level| testkit::simd_name(level) == "AVX2")
+}
+
+/// Times reading `batches`, and `request` on one thread, on AVX2 and on two threads.
+fn time_resample(
+    cell: &mut Cell,
+    request: &Resample,
+    batches: &[RecordBatch],
+    is_right: impl Fn(&RecordBatch) -> bool,
+) {
+    let buffers = read::buffers(batches);
+    let expected = buffers.iter().fold(0, |sum, buffer| sum ^ read::plain_checksum(buffer));
+    cell.check("read", read::checksum(&buffers) == expected);
+    cell.time("read", || read::checksum(&buffers));
+
+    let on = |threads| request.clone().threads(NonZeroUsize::new(threads).expect("not zero"));
+    let forced = avx2().map(|simd| ("avx2", on(1).tuning(Tuning { simd, ..Tuning::default() })));
+    for (name, request) in [("bucketwise", on(1)), ("two-threads", on(2))].into_iter().chain(forced)
+    {
+        let result = request.run(batches).and_then(|result| result.concat());
+        cell.check(name, result.is_ok_and(|batch| is_right(&batch)));
+        cell.time(name, || request.run(batches));
+    }
+}

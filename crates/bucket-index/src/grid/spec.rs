@@ -1,0 +1,145 @@
+//! A grid as the caller describes it, before it meets a column.
+
+use std::str::FromStr;
+
+use crate::{Error, Moment, Rule, Span, Zone};
+
+/// The description of a grid. [`Grid::new`](crate::Grid::new) fits it to a column.
+///
+/// ```
+/// use bucket_index::{GridSpec, Side};
+///
+/// let bars = GridSpec { closed: Some(Side::Right), ..GridSpec::new("5min".parse()?) };
+/// # Ok::<(), bucket_index::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct GridSpec {
+    /// How far apart the edges are.
+    pub rule: Rule,
+    /// The edge that belongs to a bucket. Left, unless the origin is the data's end.
+    pub closed: Option<Side>,
+    /// The edge that names a bucket. Left, unless the origin is the data's end.
+    pub label: Option<Side>,
+    /// A point that is an edge.
+    pub origin: Origin,
+    /// Moves every edge, in wall time unless the clock is [`Clock::Elapsed`].
+    pub offset: Option<Span>,
+    /// The zone of the grid and its labels; by default the column's. Only timestamps take one,
+    /// and unzoned ones are then read as UTC.
+    pub zone: Option<Zone>,
+    /// What a fixed width means where clocks change.
+    pub clock: Clock,
+    /// Leaves out the rows before this.
+    pub start: Option<Moment>,
+    /// Leaves out the rows at this and after.
+    pub end: Option<Moment>,
+}
+
+impl GridSpec {
+    /// Left-closed, left-labelled buckets of `rule`, counted from the epoch.
+    pub fn new(rule: Rule) -> Self {
+        Self {
+            rule,
+            closed: None,
+            label: None,
+            origin: Origin::Epoch,
+            offset: None,
+            zone: None,
+            clock: Clock::Wall,
+            start: None,
+            end: None,
+        }
+    }
+}
+
+/// One of a bucket's two edges. Parses from `left` and `right`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    /// The earlier edge.
+    Left,
+    /// The later edge.
+    Right,
+}
+
+impl FromStr for Side {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text {
+            "left" => Ok(Self::Left),
+            "right" => Ok(Self::Right),
+            _ => Err(Error::parse("side", text, "use left or right")),
+        }
+    }
+}
+
+/// What a fixed width means in a zone whose clocks change. Parses from `wall` and `elapsed`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Clock {
+    /// Edges stay on the wall clock: two-hour bars keep to even hours, a repeated hour is two
+    /// buckets, and a width of whole days is calendar days.
+    #[default]
+    Wall,
+    /// Every bucket is exactly as long as the rule, counted from the origin's instant.
+    Elapsed,
+}
+
+impl FromStr for Clock {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text {
+            "wall" => Ok(Self::Wall),
+            "elapsed" => Ok(Self::Elapsed),
+            _ => Err(Error::parse("clock", text, "use wall or elapsed")),
+        }
+    }
+}
+
+/// The point that edges are counted from.
+///
+/// Parses from `epoch`, `start`, `start_day`, `end`, `end_day`, or a [`Moment`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Origin {
+    /// 1970-01-01 00:00 in the grid's zone, or zero.
+    #[default]
+    Epoch,
+    /// A given point.
+    At(Moment),
+    /// The first time in range.
+    Start,
+    /// The midnight at or before the first time in range.
+    StartDay,
+    /// The last time in range.
+    End,
+    /// The midnight at or after the last time in range.
+    EndDay,
+}
+
+impl Origin {
+    /// Whether the origin depends on the first time in range.
+    pub fn follows_start(self) -> bool {
+        matches!(self, Self::Start | Self::StartDay)
+    }
+
+    /// Whether the origin depends on the last time in range.
+    pub fn follows_end(self) -> bool {
+        matches!(self, Self::End | Self::EndDay)
+    }
+}
+
+impl FromStr for Origin {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        const HINT: &str = "use epoch, start, start_day, end, end_day or a time such as 2024-03-10";
+        Ok(match text {
+            "epoch" => Self::Epoch,
+            "start" => Self::Start,
+            "start_day" => Self::StartDay,
+            "end" => Self::End,
+            "end_day" => Self::EndDay,
+            _ => Self::At(text.parse().map_err(|_| Error::parse("origin", text, HINT))?),
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! Walks a column's chunks and a grid's stretches side by side.
+
+use fearless_simd::Level;
+
+use crate::{
+    BucketIndex, Error, Grid, Search, Times,
+    grid::{Cursor, Stretch, Walk},
+    search::{self, Pilot, ROOM, Rows},
+};
+
+/// Rows whose order is checked before they are searched: 32 KiB, so that the search finds them
+/// in the first-level cache. Set by `cargo xtask bench whole`.
+const CHECKED_ROWS: usize = 4096;
+
+/// Whether the [`Indexer`] verifies that times never decrease.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum OrderCheck {
+    /// Reads every time, also those out of range, and fails at the first that goes backwards.
+    #[default]
+    Checked,
+    /// Takes the order on trust, and so need not read most times. Unsorted times then give
+    /// meaningless buckets, but valid offsets, and never a panic.
+    Trusted,
+}
+
+/// Finds the buckets of sorted times on a [`Grid`].
+///
+/// The result never depends on the search, the SIMD level or how the column is cut.
+#[derive(Debug, Clone)]
+pub struct Indexer {
+    grid: Grid,
+    order: OrderCheck,
+    search: Search,
+    simd: Level,
+}
+
+impl Indexer {
+    /// An indexer that checks order, adapts its search, and uses the best SIMD level at hand.
+    pub fn new(grid: Grid) -> Self {
+        Self { grid, order: OrderCheck::Checked, search: Search::Adaptive, simd: Level::new() }
+    }
+
+    /// Sets whether order is checked.
+    #[must_use]
+    pub fn with_order_check(self, order: OrderCheck) -> Self {
+        Self { order, ..self }
+    }
+
+    /// Forces one search.
+    #[must_use]
+    pub fn with_search(self, search: Search) -> Self {
+        Self { search, ..self }
+    }
+
+    /// Forces a SIMD level.
+    #[must_use]
+    pub fn with_simd(self, simd: Level) -> Self {
+        Self { simd, ..self }
+    }
+
+    /// The grid.
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// Fixes an origin taken from the data; see [`Grid::anchor`].
+    pub fn anchor(&mut self, extent: std::ops::RangeInclusive<i64>) {
+        self.grid.anchor(extent);
+    }
+
+    /// Maps `times` to their buckets. Equal times are fine, also across chunks.
+    ///
+    /// The first call with a row in range fixes an origin taken from the data.
+    ///
+    /// # Errors
+    ///
+    /// The times are not of the grid's type or go backwards, or a label does not fit that type.
+    pub fn index(&mut self, times: &Times) -> Result<BucketIndex, Error> {
+        let mut index = BucketIndex::default();
+        self.index_into(times, &mut index)?;
+        Ok(index)
+    }
+
+    /// As [`index`](Self::index), reusing the memory of `index`. On failure it is left empty.
+    pub fn index_into(&mut self, times: &Times, index: &mut BucketIndex) -> Result<(), Error> {
+        let result = self.fill(times, index);
+        if result.is_err() {
+            index.reset(0);
+        }
+        index.close(*result.as_ref().unwrap_or(&0));
+        result.map(drop)
+    }
+
+    /// Adds the buckets' labels and first rows, and returns the row after the last bucket.
+    fn fill(&mut self, times: &Times, index: &mut BucketIndex) -> Result<usize, Error> {
+        if times.data_type() != self.grid.column_type() {
+            let (expected, found) = (self.grid.column_type().clone(), times.data_type().clone());
+            return Err(Error::TypeMismatch { expected, found });
+        }
+        if !self.grid.is_anchored()
+            && let Some(extent) = self.grid.extent(times)
+        {
+            self.grid.anchor(extent);
+        }
+        let (first, last) = (times.first().unwrap_or(0), times.last().unwrap_or(0));
+        index.reset(self.grid.buckets_between(first, last).min(times.len()) + ROOM);
+
+        let pilot = Pilot::new(self.search, self.simd);
+        let mut scan = Scan { grid: &self.grid, index, pilot, stretch: None, end: None };
+        let mut rows = Rows { times: &[], first: 0 };
+        let mut previous = i64::MIN;
+        for chunk in times.chunks() {
+            if self.order == OrderCheck::Trusted {
+                rows = rows.followed_by(chunk);
+                scan.feed(rows)?;
+                continue;
+            }
+            for block in chunk.chunks(CHECKED_ROWS) {
+                rows = rows.followed_by(block);
+                if let Some(at) = search::first_descent(self.simd, previous, block) {
+                    return Err(Error::Unsorted { row: rows.first + at });
+                }
+                previous = block[block.len() - 1];
+                scan.feed(rows)?;
+            }
+        }
+        Ok(if scan.index.is_empty() { 0 } else { scan.end.unwrap_or(times.len()) })
+    }
+}
+
+/// One pass over a column.
+struct Scan<'a> {
+    grid: &'a Grid,
+    index: &'a mut BucketIndex,
+    pilot: Pilot,
+    /// Stands on the last bucket found, from the first row in range on.
+    stretch: Option<Stretch<'a>>,
+    /// The first row past the range, once it is met.
+    end: Option<usize>,
+}
+
+impl Scan<'_> {
+    #[inline(always)]
+    fn feed(&mut self, mut rows: Rows) -> Result<(), Error> {
+        while let Some(&last) = rows.times.last() {
+            let Some(stretch) = self.stretch.as_mut().filter(|s| rows.times[0] <= s.limit) else {
+                rows = self.enter(rows)?;
+                continue;
+            };
+            let limit = stretch.limit;
+            let inside = if last <= limit { rows.times.len() } else { rows.count_through(limit) };
+            let (inside, after) = rows.split_at(inside);
+            match &mut stretch.walk {
+                Walk::Even(cursor) => self.pilot.run(cursor, inside, self.index),
+                Walk::Listed(cursor) => self.pilot.run(cursor, inside, self.index),
+            }
+            rows = after;
+        }
+        Ok(())
+    }
+
+    /// Starts a stretch at the first of `rows` that is in range, and returns the rows after it.
+    fn enter<'t>(&mut self, rows: Rows<'t>) -> Result<Rows<'t>, Error> {
+        let (range, time) = (self.grid.range(), rows.times[0]);
+        if self.end.is_some() || time > *range.end() {
+            self.end.get_or_insert(rows.first);
+            self.stretch = None;
+            return Ok(rows.skip(rows.times.len()));
+        }
+        if time < *range.start() {
+            return Ok(rows.skip(rows.count_through(range.start() - 1)));
+        }
+        let stretch = self.grid.stretch(time).map_err(|label| {
+            let data_type = self.grid.label_type().clone();
+            Error::LabelOutOfRange { row: rows.first, label, data_type }
+        })?;
+        let label = match stretch.walk {
+            Walk::Even(cursor) => cursor.label(),
+            Walk::Listed(cursor) => cursor.label(),
+        };
+        // A stretch may end inside a bucket, which the next one then continues.
+        if self.index.labels().last() != Some(&label) {
+            self.index.append(ROOM, |sink| sink.push(label, rows.first));
+        }
+        self.stretch = Some(stretch);
+        Ok(rows.skip(1))
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds named columns in schemas and batches, whose types and order may vary.
+
+use std::sync::Arc;
+
+use agg_core::{common_type, decoded_type};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+
+use crate::{Error, Suggestion};
+
+/// A column of the input, in the type that covers all its batches.
+#[derive(Debug, Clone)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    pub(crate) data_type: DataType,
+}
+
+impl Column {
+    /// The column `name`, which at least one of `schemas` must have.
+    pub(crate) fn find(name: &str, schemas: &[SchemaRef]) -> Result<Self, Error> {
+        let mut data_type = None;
+        for schema in schemas {
+            let Some(place) = place_in(schema, name)? else { continue };
+            let known = data_type.unwrap_or(DataType::Null);
+            let common = common_type(&known, schema.field(place).data_type());
+            data_type = Some(common.map_err(|cause| Error::values(name, cause))?);
+        }
+        let data_type = data_type.ok_or_else(|| missing(name, schemas))?;
+        Ok(Self { name: name.to_owned(), data_type })
+    }
+
+    /// Casts `array` to the column's type. Encoded arrays of that type stay encoded.
+    pub(crate) fn conform(&self, array: &ArrayRef) -> Result<ArrayRef, Error> {
+        if *decoded_type(array.data_type()) == self.data_type {
+            return Ok(array.clone());
+        }
+        self.cast(array)
+    }
+
+    /// Casts `array` to the column's type, and decodes it.
+    pub(crate) fn cast(&self, array: &ArrayRef) -> Result<ArrayRef, Error> {
+        let found = array.data_type();
+        if *found == self.data_type {
+            return Ok(array.clone());
+        }
+        if common_type(&self.data_type, found).ok().as_ref() != Some(&self.data_type) {
+            let (expected, found) = (self.data_type.clone(), found.clone());
+            return Err(Error::ChangedType { name: self.name.clone(), expected, found });
+        }
+        let checked = CastOptions { safe: false, ..CastOptions::default() };
+        cast_with_options(array, &self.data_type, &checked)
+            .map_err(|cause| Error::values(&self.name, cause))
+    }
+}
+
+/// Where `name` is among the fields of `schema`.
+pub(crate) fn place_in(schema: &Schema, name: &str) -> Result<Option<usize>, Error> {
+    let mut places = schema.fields().iter().enumerate().filter(|(_, field)| field.name() == name);
+    match (places.next(), places.next()) {
+        (first, None) => Ok(first.map(|(place, _)| place)),
+        (_, Some(_)) => Err(Error::AmbiguousColumn(name.to_owned())),
+    }
+}
+
+pub(crate) fn missing(name: &str, schemas: &[SchemaRef]) -> Error {
+    let suggestion = Suggestion::new(name, names(schemas, |_| true));
+    Error::MissingColumn { name: name.to_owned(), suggestion }
+}
+
+/// The names of the columns whose decoded type passes `test`, each once.
+pub(crate) fn names(schemas: &[SchemaRef], test: impl Fn(&DataType) -> bool) -> Vec<&str> {
+    let mut seen = std::collections::HashSet::new();
+    let fields = schemas.iter().flat_map(|schema| schema.fields());
+    let passing = fields.filter(|field| test(decoded_type(field.data_type())));
+    passing.map(|field| field.name().as_str()).filter(|name| seen.insert(*name)).collect()
+}
+
+/// Cuts chunked columns into batches wherever any of them has a boundary. Nothing is copied.
+pub(crate) fn to_batches(columns: &[(&str, &[ArrayRef])]) -> Result<Vec<RecordBatch>, Error> {
+    let rows = |chunks: &[ArrayRef]| chunks.iter().map(|chunk| chunk.len()).sum::<usize>();
+    let &(first, first_chunks) = columns.first().ok_or(Error::NoSchema)?;
+    if let Some(&(name, chunks)) =
+        columns.iter().find(|(_, chunks)| rows(chunks) != rows(first_chunks))
+    {
+        let (name, other) = (name.to_owned(), first.to_owned());
+        return Err(Error::UnequalLengths {
+            name,
+            rows: rows(chunks),
+            other,
+            other_rows: rows(first_chunks),
+        });
+    }
+    if columns.iter().any(|(_, chunks)| chunks.is_empty()) {
+        return Err(Error::NoSchema);
+    }
+
+    // Each column's remaining chunks, and the rows already taken from the first of them.
+    let mut cursors: Vec<_> = columns.iter().map(|&(_, chunks)| (chunks, 0)).collect();
+    let mut batches = Vec::new();
+    loop {
+        let len = cursors.iter().map(|(chunks, taken)| chunks[0].len() - taken).min().unwrap_or(0);
+        let arrays: Vec<_> =
+            cursors.iter().map(|(chunks, taken)| chunks[0].slice(*taken, len)).collect();
+        let fields = columns.iter().zip(&arrays);
+        let fields =
+            fields.map(|((name, _), array)| Field::new(*name, array.data_type().clone(), true));
+        batches
+            .push(RecordBatch::try_new(Arc::new(Schema::new(fields.collect::<Vec<_>>())), arrays)?);
+
+        let mut has_moved = false;
+        for (chunks, taken) in &mut cursors {
+            *taken += len;
+            if *taken == chunks[0].len() && chunks.len() > 1 {
+                (*chunks, *taken, has_moved) = (&chunks[1..], 0, true);
+            }
+        }
+        if !has_moved {
+            return Ok(batches);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+use arrow_schema::{ArrowError, DataType};
+
+use crate::Suggestion;
+
+/// Why a request was refused, or failed on its data.
+///
+/// Rows are counted from zero over all batches.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Text does not spell the thing it should.
+    #[error("{text:?} is not a valid {what}: {hint}")]
+    Parse {
+        /// What the text should have been, such as "aggregate".
+        what: &'static str,
+        /// The text.
+        text: String,
+        /// What to write instead.
+        hint: &'static str,
+    },
+    /// The request has no aggregates.
+    #[error("there is nothing to compute; add an aggregate, such as temp:mean")]
+    NoAggregates,
+    /// Two result columns would share a name.
+    #[error("two result columns are named {0:?}; give each its own name")]
+    DuplicateName(String),
+    /// There is neither a batch nor a schema.
+    #[error("the input has no schema; pass at least one batch, which may be empty")]
+    NoSchema,
+    /// The input lacks a column.
+    #[error("there is no column {name:?}; {suggestion}")]
+    MissingColumn {
+        /// The name asked for.
+        name: String,
+        /// The columns that there are.
+        suggestion: Suggestion,
+    },
+    /// The input has two columns of one name.
+    #[error("more than one column is named {0:?}; rename one of them")]
+    AmbiguousColumn(String),
+    /// The time column was not named, and there is not exactly one to choose.
+    #[error("{}; say which column to resample on", describe_candidates(.0))]
+    NoTimeColumn(Vec<String>),
+    /// The time column's zone changes from batch to batch.
+    #[error("column {0:?} is in different time zones; set the zone to resample in")]
+    MixedZones(String),
+    /// Columns of one table differ in length.
+    #[error("column {name:?} has {rows} rows, but {other:?} has {other_rows}")]
+    UnequalLengths {
+        /// The column that differs from the first.
+        name: String,
+        /// Its rows.
+        rows: usize,
+        /// The first column.
+        other: String,
+        /// Its rows.
+        other_rows: usize,
+    },
+    /// A batch's column does not fit the type that the stream was opened with.
+    #[error("column {name:?} is {found} here, but {expected} in the schemas given at the start")]
+    ChangedType {
+        /// The column.
+        name: String,
+        /// Its planned type.
+        expected: DataType,
+        /// Its type in the batch.
+        found: DataType,
+    },
+    /// A bucket's sum is outside its type.
+    #[error(
+        "the sum of {name:?} in the bucket {bucket} does not fit {data_type}; \
+         cast the column to a wider type"
+    )]
+    Overflow {
+        /// The column.
+        name: String,
+        /// The bucket's label, as text.
+        bucket: String,
+        /// The sum's type.
+        data_type: DataType,
+    },
+    /// The grid does not suit the time column, or the times are unusable or out of order.
+    #[error("column {name:?}: {cause}")]
+    Time {
+        /// The time column.
+        name: String,
+        /// What is wrong.
+        cause: bucket_index::Error,
+    },
+    /// A function does not take the column's type, or its types have nothing in common.
+    #[error("column {name:?}: {cause}")]
+    Values {
+        /// The column.
+        name: String,
+        /// What is wrong.
+        cause: sorted_agg::Error,
+    },
+    /// A rule, zone or time does not parse.
+    #[error(transparent)]
+    Grid(#[from] bucket_index::Error),
+    /// A function or option does not parse.
+    #[error(transparent)]
+    Aggregate(#[from] agg_core::Error),
+    /// The stream was used again after a failure that it cannot recover from.
+    #[error("the stream failed earlier and cannot go on; start a new one")]
+    StreamFailed,
+    /// The stated number of threads could not be started.
+    #[error("could not start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    /// The reader failed, or Arrow could not build an array.
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+}
+
+impl Error {
+    /// Whether unsorted input can cause this error, where [`Order::Any`](crate::Order::Any) might
+    /// succeed. Part of a bucket can overflow although the whole does not.
+    pub fn may_stem_from_order(&self) -> bool {
+        use bucket_index::Error::{LabelOutOfRange, Unsorted};
+        matches!(
+            self,
+            Self::Overflow { .. }
+                | Self::Time { cause: Unsorted { .. } | LabelOutOfRange { .. }, .. }
+        )
+    }
+
+    pub(crate) fn values(name: &str, cause: impl Into<sorted_agg::Error>) -> Self {
+        Self::Values { name: name.to_owned(), cause: cause.into() }
+    }
+}
+
+fn describe_candidates(names: &[String]) -> String {
+    match names {
+        [] => "no column holds timestamps or dates".to_owned(),
+        _ => format!(
+            "several columns hold times ({})",
+            format!("{names:?}").trim_matches(['[', ']'])
+        ),
+    }
+}
+
+impl From<Error> for ArrowError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Arrow(error) => error,
+            other => Self::ExternalError(Box::new(other)),
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! The public face: plans once, then runs every primitive over each block in turn.
+
+use std::{cmp::Ordering, ops::Range};
+
+use agg_core::{Extremes, Plan, States, Sums, WordKind, WordType, decoded_type};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
+
+use crate::{
+    Chunk, Error, Function, Nan, Offsets, Options, Output, SimdLevel,
+    block::{Cuts, Words},
+    chunk::{decode, is_plain},
+    cursor::Cursor,
+    kernels::{
+        count, extent,
+        float_sum::FloatSum,
+        integer_sum::IntegerSum,
+        position::{self, Rows},
+        wide,
+    },
+    validity::Validity,
+};
+
+/// Aggregates the ranges `offsets[i]..offsets[i + 1]` of a chunked column of `data_type`.
+///
+/// Gives one array per [output](Aggregator::outputs), with one value per range. See [`Function`]
+/// and [`Options`] for nulls, NaN and overflow.
+///
+/// # Errors
+///
+/// Those of [`Offsets::new`] and of [`Aggregator`]'s methods.
+pub fn aggregate<'a>(
+    data_type: &DataType,
+    chunks: impl IntoIterator<Item: Into<Chunk<'a>>>,
+    offsets: &[usize],
+    functions: &[Function],
+    options: Options,
+) -> Result<Vec<ArrayRef>, Error> {
+    let mut aggregator = Aggregator::new(data_type, functions, options)?;
+    let chunks: Vec<_> = chunks.into_iter().map(Into::into).collect();
+    aggregator.update(&chunks, Offsets::new(offsets)?, Seam::Cut)?;
+    aggregator.take(aggregator.ranges())
+}
+
+/// How the first range of an update relates to the last range before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seam {
+    /// It is a new range.
+    Cut,
+    /// It holds more rows of the same range.
+    Joined,
+}
+
+/// Aggregates the ranges of one column as its rows arrive.
+///
+/// All functions share one read of the column. The results are the same, to the bit, however the
+/// rows are spread over chunks and updates.
+#[derive(Debug, Clone)]
+pub struct Aggregator {
+    plan: Plan,
+    states: States,
+    ranges: usize,
+    simd: SimdLevel,
+    word_type: Option<WordType>,
+    integer_sum: IntegerSum,
+    float_sum: FloatSum,
+    validity: Validity,
+    widened: Vec<i64>,
+}
+
+impl Aggregator {
+    /// Plans `functions` over a column of `data_type`, at the best SIMD level at hand.
+    ///
+    /// # Errors
+    ///
+    /// A function does not take the type.
+    pub fn new(
+        data_type: &DataType,
+        functions: &[Function],
+        options: Options,
+    ) -> Result<Self, Error> {
+        let plan = Plan::new(data_type, functions, options)?;
+        Ok(Self {
+            states: plan.new_states(),
+            ranges: 0,
+            simd: SimdLevel::new(),
+            word_type: WordType::of(plan.value_type()),
+            integer_sum: IntegerSum::default(),
+            float_sum: FloatSum::default(),
+            validity: Validity::default(),
+            widened: Vec::new(),
+            plan,
+        })
+    }
+
+    /// Forces a SIMD level.
+    #[must_use]
+    pub fn with_simd(self, simd: SimdLevel) -> Self {
+        Self { simd, ..self }
+    }
+
+    /// The arrays that [`take`](Self::take) gives, in the order of the functions.
+    pub fn outputs(&self) -> &[Output] {
+        self.plan.outputs()
+    }
+
+    /// The ranges that have been added and not yet taken.
+    pub fn ranges(&self) -> usize {
+        self.ranges
+    }
+
+    /// Adds the ranges that `offsets` marks in `chunks`, counting rows from the first chunk.
+    ///
+    /// Chunks may be plain, dictionary or run-end encoded, or absent, in any mix.
+    ///
+    /// # Errors
+    ///
+    /// A chunk has another type, or the ranges reach past the chunks. Nothing is then added.
+    pub fn update(&mut self, chunks: &[Chunk], offsets: Offsets, seam: Seam) -> Result<(), Error> {
+        self.check(chunks, offsets)?;
+        if offsets.ranges() == 0 {
+            return Ok(());
+        }
+        let first_range = self.ranges.saturating_sub((seam == Seam::Joined).into());
+        self.ranges = first_range + offsets.ranges();
+        self.states.resize(self.ranges);
+        let mut cursor = Cursor::new(offsets, first_range);
+        chunks.iter().try_for_each(|chunk| {
+            cursor.walk(chunk, |rows, cuts| self.add_block(chunk.array, rows, cuts))
+        })
+    }
+
+    /// How many leading ranges one [`take`](Self::take) can give: all of them, unless they hold
+    /// over 2 GiB of strings.
+    pub fn takeable(&mut self) -> usize {
+        self.states.fitting().min(self.ranges)
+    }
+
+    /// Finishes and removes the first `ranges` ranges, or all if there are fewer.
+    ///
+    /// Keep back the last range while more of its rows may come. This also lets go of the input
+    /// arrays, so a stream should call it now and then even for no ranges.
+    ///
+    /// # Errors
+    ///
+    /// A sum does not fit its type. Nothing is then removed.
+    pub fn take(&mut self, ranges: usize) -> Result<Vec<ArrayRef>, Error> {
+        let ranges = ranges.min(self.ranges);
+        let arrays = self.plan.finish(self.simd, &self.states, ranges)?;
+        self.states.discard(ranges)?;
+        self.float_sum.discard(ranges);
+        self.ranges -= ranges;
+        Ok(arrays)
+    }
+
+    fn check(&self, chunks: &[Chunk], offsets: Offsets) -> Result<(), Error> {
+        let expected = self.plan.value_type();
+        let mut rows = 0_usize;
+        for (number, chunk) in chunks.iter().enumerate() {
+            let found = chunk.array.map_or(expected, |array| decoded_type(array.data_type()));
+            if found != expected && *found != DataType::Null {
+                let (expected, found) = (expected.clone(), found.clone());
+                return Err(Error::TypeMismatch { chunk: number, expected, found });
+            }
+            rows = rows.saturating_add(chunk.rows.len());
+        }
+        match offsets.end() {
+            end if end > rows => Err(Error::ColumnTooShort { end, rows }),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_block(
+        &mut self,
+        array: Option<&ArrayRef>,
+        rows: Range<usize>,
+        cuts: Cuts,
+    ) -> Result<(), Error> {
+        if let Some(sizes) = &mut self.states.sizes {
+            count::update(self.simd, cuts, None, sizes);
+        }
+        match array {
+            // Every primitive but the size comes with a count.
+            _ if self.states.counts.is_none() => {}
+            Some(array) if is_plain(array.data_type()) => {
+                self.add_values(array, rows, cuts);
+            }
+            Some(array) if *decoded_type(array.data_type()) != DataType::Null => {
+                let array = decode(array.slice(rows.start, rows.len()))?;
+                self.add_values(&array, 0..rows.len(), cuts);
+            }
+            _ => {
+                if let Some(Sums::Float(sums)) = &mut self.states.sums {
+                    self.float_sum.skip(self.simd, cuts, sums);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_values(&mut self, array: &ArrayRef, rows: Range<usize>, cuts: Cuts) {
+        let Self { states, simd, validity, .. } = self;
+        let simd = *simd;
+        let kind = self.word_type.map_or(WordKind::Signed, |word_type| word_type.kind());
+        let skips_nans = kind == WordKind::Float && self.plan.options().nan == Nan::Skip;
+        let reads_words = skips_nans || states.sums.is_some() || states.extremes.is_some();
+        let words = match &self.word_type {
+            Some(word_type) if reads_words => {
+                word_type.read(simd, array, rows.clone(), &mut self.widened)
+            }
+            _ => &[],
+        };
+
+        let implied = array.nulls().is_none().then(|| array.logical_nulls()).flatten();
+        let nulls = array.nulls().or(implied.as_ref()).filter(|nulls| nulls.null_count() > 0);
+        match &nulls {
+            Some(nulls) => validity.load(nulls, rows.clone()),
+            None if skips_nans => validity.fill(rows.len()),
+            None => {}
+        }
+        if skips_nans {
+            validity.clear_nans(simd, words);
+        }
+        let validity = (nulls.is_some() || skips_nans).then_some(&*validity);
+
+        let (words, rows) =
+            (Words { words, validity, cuts }, Rows { array, first: rows.start, validity, cuts });
+        if let Some(counts) = &mut states.counts {
+            count::update(simd, cuts, validity, counts);
+        }
+        match &mut states.sums {
+            Some(Sums::Integer(sums)) => self.integer_sum.update(simd, kind, words, sums),
+            Some(Sums::Float(sums)) => self.float_sum.update(simd, words, sums),
+            Some(Sums::Wide(sums)) => wide::update_sums(rows, sums),
+            None => {}
+        }
+        match &mut states.extremes {
+            Some(Extremes::Words(extents)) => extent::update(simd, kind, words, extents),
+            Some(Extremes::Rows { least, greatest }) => {
+                wide::update_extremes(rows, Ordering::Less, least);
+                wide::update_extremes(rows, Ordering::Greater, greatest);
+            }
+            None => {}
+        }
+        if let Some(firsts) = &mut states.firsts {
+            position::update_firsts(rows, firsts);
+        }
+        if let Some(lasts) = &mut states.lasts {
+            position::update_lasts(rows, lasts);
+        }
+    }
+}

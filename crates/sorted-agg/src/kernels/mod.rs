@@ -1,0 +1,9 @@
+//! One kernel per primitive. Each adds one block to the entries of the ranges that cut it.
+
+pub(crate) mod count;
+pub(crate) mod extent;
+pub(crate) mod float_sum;
+mod fold;
+pub(crate) mod integer_sum;
+pub(crate) mod position;
+pub(crate) mod wide;

@@ -1,0 +1,122 @@
+//! Runs the benchmarks, and reads back what criterion measured.
+
+use std::{
+    collections::HashMap,
+    fs,
+    io::{BufRead, BufReader},
+    path::Path,
+    process::Stdio,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::Options;
+use crate::cargo;
+
+/// Everything that one run measured.
+pub(super) struct Run {
+    /// The processor and SIMD level, as a line of text.
+    pub(super) machine: String,
+    pub(super) cells: Vec<Cell>,
+}
+
+/// One workload, and each contender's median in milliseconds.
+pub(super) struct Cell {
+    /// Such as `mapping/Dense-1k/even`.
+    pub(super) name: String,
+    pub(super) medians: HashMap<String, f64>,
+}
+
+impl Run {
+    /// The cells whose name has all of `parts`.
+    pub(super) fn cells<'a>(&'a self, parts: &'a [&str]) -> impl Iterator<Item = &'a Cell> {
+        self.cells
+            .iter()
+            .filter(|cell| parts.iter().all(|part| cell.name.split('/').any(|own| own == *part)))
+    }
+}
+
+impl Cell {
+    /// The name without its suite.
+    pub(super) fn title(&self) -> String {
+        self.name.split('/').skip(1).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn time(&self, contender: &str) -> Option<f64> {
+        self.medians.get(contender).copied()
+    }
+
+    /// How many times as long `slower` takes as `faster`.
+    pub(super) fn ratio(&self, slower: &str, faster: &str) -> Option<f64> {
+        Some(self.time(slower)? / self.time(faster)?)
+    }
+
+    /// The adaptive search's time over that of the best forced one.
+    pub(super) fn regret(&self) -> Option<f64> {
+        let forced = ["linear", "gallop", "vector"].map(|search| self.ratio("bucketwise", search));
+        forced.into_iter().flatten().reduce(f64::max)
+    }
+}
+
+pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
+    if home.exists() {
+        fs::remove_dir_all(home)?;
+    }
+    fs::create_dir_all(home)?;
+    let build = "bench --package bucketwise-benches --no-run";
+    ensure!(cargo(build).status()?.success(), "the benchmarks did not build");
+
+    let mut command = cargo("bench --quiet --package bucketwise-benches");
+    command.env("CRITERION_HOME", home).env("BENCH_FILTERS", options.filters.join(" "));
+    if options.quick {
+        command.env("BENCH_QUICK", "1");
+    }
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(fs::File::create(home.with_extension("log"))?)
+        .spawn()?;
+    let (mut simd, mut cells) = (String::new(), Vec::new());
+    for line in BufReader::new(child.stdout.take().context("no output")?).lines() {
+        match line?.split_once(": ") {
+            Some(("simd", level)) => simd = level.to_owned(),
+            Some(("cell", name)) => {
+                eprintln!("timing {name}");
+                cells.push(Cell { name: name.to_owned(), medians: HashMap::new() });
+            }
+            _ => {}
+        }
+    }
+    if !child.wait()?.success() {
+        bail!("the benchmarks failed:\n{}", fs::read_to_string(home.with_extension("log"))?);
+    }
+    ensure!(!cells.is_empty(), "no cell matches {:?}", options.filters);
+    read_medians(home, &mut cells)?;
+    let cores = std::thread::available_parallelism()?;
+    Ok(Run { machine: format!("{}, {cores} cores, {simd}", processor()), cells })
+}
+
+fn read_medians(home: &Path, cells: &mut [Cell]) -> Result<()> {
+    let json = |path: &Path| anyhow::Ok(serde_json::from_slice::<Value>(&fs::read(path)?)?);
+    for group in fs::read_dir(home)? {
+        for contender in fs::read_dir(group?.path())? {
+            let folder = contender?.path().join("new");
+            let (names, estimates) =
+                (json(&folder.join("benchmark.json"))?, json(&folder.join("estimates.json"))?);
+            let cell = cells
+                .iter_mut()
+                .find(|cell| names["group_id"] == *cell.name)
+                .context("an unknown cell")?;
+            let name = names["function_id"].as_str().context("no contender")?;
+            let nanos = estimates["median"]["point_estimate"].as_f64().context("no median")?;
+            cell.medians.insert(name.to_owned(), nanos / 1e6);
+        }
+    }
+    Ok(())
+}
+
+fn processor() -> String {
+    let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).to_owned()
+}

@@ -1,0 +1,56 @@
+//! Which figures each suite shows.
+
+use super::{
+    measure::{Cell, Run},
+    table::{Table, figure, ratio},
+    targets,
+};
+
+/// A column of ratios: its heading, and how to work it out.
+type Ratio = (&'static str, fn(&Cell) -> Option<f64>);
+
+const SEARCHES: &[&str] =
+    &["per-row", "arcticdb", "bucketwise", "avx2", "linear", "gallop", "vector"];
+const RESAMPLES: &[&str] = &["read", "arcticdb", "bucketwise", "avx2", "two-threads"];
+const SPEEDUP: Ratio = ("speed-up", |cell| cell.ratio("arcticdb", "bucketwise"));
+const OVER_BEST: Ratio = ("over best", Cell::regret);
+const OVER_READ: Ratio = ("over read", |cell| cell.ratio("bucketwise", "read"));
+
+pub(super) fn tables(run: &Run) -> Vec<Table> {
+    let suite = |suite, title, contenders: &[&str], ratios: &[Ratio]| {
+        let headings =
+            ["cell"].iter().chain(contenders).chain(ratios.iter().map(|(heading, _)| heading));
+        let mut rows = vec![headings.map(|heading| heading.to_string()).collect()];
+        for cell in run.cells(&[suite]) {
+            let times = contenders.iter().map(|contender| figure(cell.time(contender)));
+            let ratios = ratios.iter().map(|(_, of)| ratio(of(cell)));
+            rows.push([cell.title()].into_iter().chain(times).chain(ratios).collect());
+        }
+        Table { title, rows }
+    };
+    let tables = [
+        suite("mapping", "Mapping only, order unchecked (ms)", SEARCHES, &[SPEEDUP, OVER_BEST]),
+        suite("sweep", "Mapping by rows per bucket (ms)", SEARCHES, &[SPEEDUP, OVER_BEST]),
+        suite("whole", "Whole resample, order checked (ms)", RESAMPLES, &[SPEEDUP, OVER_READ]),
+        suite(
+            "ticks",
+            "Ten million ticks, by rows per bucket (ms)",
+            &["read", "bucketwise", "avx2", "two-threads"],
+            &[OVER_READ],
+        ),
+        targets::table(run),
+    ];
+    tables.into_iter().filter(|table| table.rows.len() > 1).collect()
+}
+
+pub(super) fn markdown(run: &Run, tables: &[Table]) -> String {
+    let tables: Vec<_> = tables.iter().map(Table::markdown).collect();
+    format!(
+        "# Benchmark results\n\n\
+         Written by `cargo xtask bench`; [the method](README.md) explains the columns.\n\
+         Medians from one run on: {}.\n\n\
+         ![Time relative to the baselines](results.svg)\n\n{}",
+        run.machine,
+        tables.join("\n")
+    )
+}
