@@ -5,12 +5,13 @@ use fearless_simd::Level;
 use crate::{
     BucketIndex, Error, Grid, Search, Times,
     grid::{Cursor, Stretch, Walk},
-    search::{self, Pilot, ROOM, Rows},
+    search::{OrderWatch, Pilot, ROOM, Rows},
+    times::Run,
 };
 
-/// Rows whose order is checked before they are searched: 32 KiB, so that the search finds them
-/// in the first-level cache. Set by `cargo xtask bench whole`.
-const CHECKED_ROWS: usize = 4096;
+/// The rows that are checked and searched together: 64 KiB, so that whichever comes second finds
+/// them in cache. Set by `cargo xtask bench whole`.
+const CHECKED_ROWS: usize = 8192;
 
 /// Whether the [`Indexer`] verifies that times never decrease.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -107,22 +108,9 @@ impl Indexer {
 
         let pilot = Pilot::new(self.search, self.simd);
         let mut scan = Scan { grid: &self.grid, index, pilot, stretch: None, end: None };
-        let mut rows = Rows { times: &[], first: 0 };
-        let mut previous = i64::MIN;
-        for chunk in times.chunks() {
-            if self.order == OrderCheck::Trusted {
-                rows = rows.followed_by(chunk);
-                scan.feed(rows)?;
-                continue;
-            }
-            for block in chunk.chunks(CHECKED_ROWS) {
-                rows = rows.followed_by(block);
-                if let Some(at) = search::first_descent(self.simd, previous, block) {
-                    return Err(Error::Unsorted { row: rows.first + at });
-                }
-                previous = block[block.len() - 1];
-                scan.feed(rows)?;
-            }
+        match self.order {
+            OrderCheck::Checked => scan.checked(self.simd, times.runs())?,
+            OrderCheck::Trusted => scan.trusted(times.runs())?,
         }
         Ok(if scan.index.is_empty() { 0 } else { scan.end.unwrap_or(times.len()) })
     }
@@ -140,8 +128,40 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
-    #[inline(always)]
-    fn feed(&mut self, mut rows: Rows) -> Result<(), Error> {
+    fn checked(&mut self, simd: Level, runs: &[Run]) -> Result<(), Error> {
+        let mut previous = i64::MIN;
+        for run in runs {
+            let (mut rest, before_run) = (run.rows(), previous);
+            while !rest.times.is_empty() {
+                let block = rest.take(CHECKED_ROWS);
+                let mut watch = OrderWatch::new(previous, block.times);
+                // Galloping reads too little to check as it goes, and gains from a warm cache.
+                if !self.pilot.is_galloping() || watch.finish(simd) {
+                    self.feed(block, &mut watch)?;
+                }
+                if !watch.finish(simd) {
+                    return Err(run.unsorted(before_run));
+                }
+                (rest, previous) = (rest.skip(block.times.len()), block.times[block.times.len() - 1]);
+            }
+        }
+        Ok(())
+    }
+
+    fn trusted(&mut self, mut runs: &[Run]) -> Result<(), Error> {
+        while let [run, later @ ..] = runs {
+            self.feed(run.rows(), &mut { OrderWatch::IDLE })?;
+            let hopped = match &mut self.stretch {
+                Some(Stretch { walk: Walk::Even(at), limit }) => self.pilot.hop(at, *limit, later, self.index),
+                Some(Stretch { walk: Walk::Listed(at), limit }) => self.pilot.hop(at, *limit, later, self.index),
+                None => 0,
+            };
+            runs = &later[hopped..];
+        }
+        Ok(())
+    }
+
+    fn feed(&mut self, mut rows: Rows, watch: &mut OrderWatch) -> Result<(), Error> {
         while let Some(&last) = rows.times.last() {
             let Some(stretch) = self.stretch.as_mut().filter(|s| rows.times[0] <= s.limit) else {
                 rows = self.enter(rows)?;
@@ -151,8 +171,8 @@ impl Scan<'_> {
             let inside = if last <= limit { rows.times.len() } else { rows.count_through(limit) };
             let (inside, after) = rows.split_at(inside);
             match &mut stretch.walk {
-                Walk::Even(cursor) => self.pilot.run(cursor, inside, self.index),
-                Walk::Listed(cursor) => self.pilot.run(cursor, inside, self.index),
+                Walk::Even(cursor) => self.pilot.run(cursor, inside, self.index, watch),
+                Walk::Listed(cursor) => self.pilot.run(cursor, inside, self.index, watch),
             }
             rows = after;
         }

@@ -3,7 +3,7 @@ use std::{borrow::Cow, ops::Range};
 use arrow_array::Array;
 use arrow_schema::DataType;
 
-use crate::{Error, SimdLevel, search::first_descent, time_type::TimeType};
+use crate::{Error, SimdLevel, search::{OrderWatch, Rows, first_descent}, time_type::TimeType};
 
 /// A chunked time column without nulls, as `i64` ticks.
 ///
@@ -13,9 +13,33 @@ use crate::{Error, SimdLevel, search::first_descent, time_type::TimeType};
 pub struct Times<'a> {
     data_type: DataType,
     time_type: TimeType,
-    chunks: Vec<Cow<'a, [i64]>>,
-    /// Each chunk's first row, then the row count.
-    starts: Vec<usize>,
+    runs: Vec<Run<'a>>,
+    chunks: usize,
+}
+
+/// A chunk that has rows.
+#[derive(Debug, Clone)]
+pub(crate) struct Run<'a> {
+    ticks: Cow<'a, [i64]>,
+    first_row: usize,
+    chunk: usize,
+}
+
+impl Run<'_> {
+    #[inline(always)]
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        Rows { times: &self.ticks, first: self.first_row }
+    }
+
+    #[inline(always)]
+    pub(crate) fn last(&self) -> i64 {
+        self.ticks[self.ticks.len() - 1]
+    }
+
+    /// Fails at the first time that is below the one before it, starting from `previous`.
+    pub(crate) fn unsorted(&self, previous: i64) -> Error {
+        Error::Unsorted { row: self.first_row + first_descent(previous, &self.ticks) }
+    }
 }
 
 /// A row, as a chunk and an offset within it.
@@ -38,8 +62,7 @@ impl<'a> Times<'a> {
         chunks: impl IntoIterator<Item = &'a dyn Array>,
     ) -> Result<Self, Error> {
         let time_type = TimeType::new(data_type)?;
-        let mut times =
-            Self { data_type: data_type.clone(), time_type, chunks: Vec::new(), starts: vec![0] };
+        let mut times = Self { data_type: data_type.clone(), time_type, runs: Vec::new(), chunks: 0 };
         chunks.into_iter().try_for_each(|chunk| times.push(chunk, 0..chunk.len()))?;
         Ok(times)
     }
@@ -68,8 +91,10 @@ impl<'a> Times<'a> {
         {
             return Err(Error::TimeTooLarge { row: self.len() + row });
         }
-        self.starts.push(self.len() + ticks.len());
-        self.chunks.push(ticks);
+        if !ticks.is_empty() {
+            self.runs.push(Run { ticks, first_row: self.len(), chunk: self.chunks });
+        }
+        self.chunks += 1;
         Ok(())
     }
 
@@ -80,7 +105,7 @@ impl<'a> Times<'a> {
 
     /// The number of rows in all chunks.
     pub fn len(&self) -> usize {
-        self.starts[self.chunks.len()]
+        self.runs.last().map_or(0, |run| run.first_row + run.ticks.len())
     }
 
     /// Whether there are no rows.
@@ -88,19 +113,19 @@ impl<'a> Times<'a> {
         self.len() == 0
     }
 
-    /// Each chunk's ticks.
+    /// The ticks of each chunk that has any.
     pub fn chunks(&self) -> impl DoubleEndedIterator<Item = &[i64]> {
-        self.chunks.iter().map(AsRef::as_ref)
+        self.runs.iter().map(|run| &*run.ticks)
     }
 
     /// The first row's time.
     pub fn first(&self) -> Option<i64> {
-        self.chunks().find_map(|chunk| chunk.first().copied())
+        self.runs.first().map(|run| run.ticks[0])
     }
 
     /// The last row's time.
     pub fn last(&self) -> Option<i64> {
-        self.chunks().rev().find_map(|chunk| chunk.last().copied())
+        self.runs.last().map(Run::last)
     }
 
     /// Checks that no time is below the one before it, starting from `previous`.
@@ -112,18 +137,25 @@ impl<'a> Times<'a> {
     ///
     /// [`Error::Unsorted`], for the first such row.
     pub fn check_order(&self, mut previous: i64) -> Result<(), Error> {
-        for (chunk, start) in self.chunks().zip(&self.starts) {
-            if let Some(at) = first_descent(SimdLevel::new(), previous, chunk) {
-                return Err(Error::Unsorted { row: start + at });
+        for run in &self.runs {
+            if !OrderWatch::new(previous, &run.ticks).finish(SimdLevel::new()) {
+                return Err(run.unsorted(previous));
             }
-            previous = chunk.last().copied().unwrap_or(previous);
+            previous = run.last();
         }
         Ok(())
     }
 
     /// Where `row` is. The row count maps to offset 0 of the chunk after the last.
     pub fn position(&self, row: usize) -> Position {
-        let chunk = self.starts.partition_point(|&start| start <= row) - 1;
-        Position { chunk, offset: row - self.starts[chunk] }
+        if row >= self.len() {
+            return Position { chunk: self.chunks, offset: row - self.len() };
+        }
+        let run = &self.runs[self.runs.partition_point(|run| run.first_row <= row) - 1];
+        Position { chunk: run.chunk, offset: row - run.first_row }
+    }
+
+    pub(crate) fn runs(&self) -> &[Run<'a>] {
+        &self.runs
     }
 }

@@ -203,10 +203,10 @@ impl Aggregator {
         let simd = *simd;
         let kind = self.word_type.map_or(WordKind::Signed, |word_type| word_type.kind());
         let skips_nans = kind == WordKind::Float && self.plan.options().nan == Nan::Skip;
-        let reads_words = skips_nans || states.sums.is_some() || states.extremes.is_some();
+        let is_folded = self.word_type.is_some() && (states.sums.is_some() || states.extremes.is_some());
         let words = match &self.word_type {
-            Some(word_type) if reads_words => {
-                word_type.read(simd, array, rows.clone(), &mut self.widened)
+            Some(word_type) if is_folded || skips_nans => {
+                word_type.read(simd, &**array, rows.clone(), &mut self.widened)
             }
             _ => &[],
         };
@@ -223,19 +223,22 @@ impl Aggregator {
         }
         let validity = (nulls.is_some() || skips_nans).then_some(&*validity);
 
-        let (words, rows) =
-            (Words { words, validity, cuts }, Rows { array, first: rows.start, validity, cuts });
-        if let Some(counts) = &mut states.counts {
+        let words = Words { words, kind, validity, cuts };
+        let rows = Rows { array, first: rows.start, validity, cuts };
+        let counts = states.counts.as_mut().expect("values are always counted");
+        if is_folded {
+            count::update_ends(simd, cuts, validity, counts);
+        } else {
             count::update(simd, cuts, validity, counts);
         }
         match &mut states.sums {
-            Some(Sums::Integer(sums)) => self.integer_sum.update(simd, kind, words, sums),
-            Some(Sums::Float(sums)) => self.float_sum.update(simd, words, sums),
+            Some(Sums::Integer(sums)) => self.integer_sum.update(simd, words, sums, counts),
+            Some(Sums::Float(sums)) => self.float_sum.update(simd, words, sums, counts),
             Some(Sums::Wide(sums)) => wide::update_sums(rows, sums),
             None => {}
         }
         match &mut states.extremes {
-            Some(Extremes::Words(extents)) => extent::update(simd, kind, words, extents),
+            Some(Extremes::Words(extents)) => extent::update(simd, words, extents, counts),
             Some(Extremes::Rows { least, greatest }) => {
                 wide::update_extremes(rows, Ordering::Less, least);
                 wide::update_extremes(rows, Ordering::Greater, greatest);

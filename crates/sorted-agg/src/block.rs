@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use agg_core::WordKind;
+
 use crate::validity::Validity;
 
 /// How ranges fall in a block.
@@ -74,6 +76,7 @@ impl Cuts<'_> {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Words<'a> {
     pub(crate) words: &'a [i64],
+    pub(crate) kind: WordKind,
     /// `None` when no row is null.
     pub(crate) validity: Option<&'a Validity>,
     pub(crate) cuts: Cuts<'a>,

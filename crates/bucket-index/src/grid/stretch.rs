@@ -73,8 +73,9 @@ impl Cursor for EvenCursor {
     }
 
     #[inline(always)]
+    #[expect(clippy::manual_saturating_arithmetic, reason = "the width's sign needs no test")]
     fn next(self) -> Self {
-        let last = self.last.saturating_add_unsigned(self.width as u64);
+        let last = self.last.checked_add(self.width).unwrap_or(i64::MAX);
         Self { label: self.label.wrapping_add(self.width), last, ..self }
     }
 

@@ -5,29 +5,32 @@
 //! with the logarithm of the error and not of the bucket.
 
 use super::{Rows, Sink};
-use crate::grid::Cursor;
+use crate::{grid::Cursor, times::Run};
 
 /// What galloping remembers between calls.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Pace {
     /// The rows in the last finished bucket.
     pub(super) length: usize,
+    /// Buckets shorter than this count as misses even when they are guessed right.
+    pub(super) min_length: usize,
     /// A miss costs as much as scanning this many rows. Zero never gives up.
     pub(super) miss_rows: usize,
     /// The row up to which scanning would have got in the time spent on misses.
     pub(super) rival_row: usize,
 }
 
-/// The misses in a row that are forgiven after a good run, and so the time to notice its end.
-const FORGIVEN_MISSES: usize = 3;
+/// How many misses galloping may be ahead of scanning or behind it. More would be slower to
+/// notice a change in the data, and fewer would mistake chance for one.
+const SLACK_MISSES: usize = 3;
 
 impl Pace {
     /// Charges a miss at `row`, and says whether a scan would have been faster of late.
     #[inline(always)]
     fn falls_behind(&mut self, row: usize) -> bool {
-        let lead = FORGIVEN_MISSES * self.miss_rows;
-        self.rival_row = self.rival_row.max(row.saturating_sub(lead)) + self.miss_rows;
-        self.rival_row > row + lead
+        let slack = SLACK_MISSES * self.miss_rows;
+        self.rival_row = self.rival_row.max(row.saturating_sub(slack)) + self.miss_rows;
+        self.rival_row > row + slack
     }
 }
 
@@ -39,89 +42,157 @@ pub(super) enum Stop {
     Outrun,
 }
 
-#[inline(always)]
+#[inline(never)]
 pub(super) fn search<C: Cursor>(
     cursor: &mut C,
     pace: &mut Pace,
     rows: Rows,
     sink: &mut Sink,
 ) -> (usize, Stop) {
-    let times = rows.times;
+    let (mut open, mut local_pace) = (*cursor, *pace);
+    let stop = sink.locally(|sink| search_rows(&mut open, &mut local_pace, rows, sink));
+    (*cursor, *pace) = (open, local_pace);
+    stop
+}
+
+#[inline(always)]
+fn search_rows<C: Cursor>(open: &mut C, pace: &mut Pace, rows: Rows, sink: &mut Sink) -> (usize, Stop) {
     let mut start = sink.starts()[sink.len() - 1];
-    // Rows before this are in the open bucket or an earlier one.
-    let mut done = 0;
-    while sink.has_room(1) {
-        if times[times.len() - 1] <= cursor.last() {
-            return (times.len(), Stop::Exhausted);
-        }
-        let guess = (start + pace.length).saturating_sub(rows.first).clamp(done, times.len() - 1);
-        let end = done + gallop_around(&times[done..], guess - done, cursor.last());
-        *cursor = cursor.seek(times[end]);
-        sink.push(cursor.label(), rows.first + end);
-        let length = rows.first + end - start;
-        let end = if length == pace.length {
-            repeat(cursor, length, rows, end, sink)
-        } else if pace.falls_behind(rows.first + end) {
-            return (end + 1, Stop::Outrun);
-        } else {
-            end
-        };
-        (start, done, pace.length) = (rows.first + end, end + 1, length);
-    }
-    (done, Stop::Exhausted)
-}
-
-/// Follows the open bucket, which starts at `start`, with adjacent ones of the same `length`.
-/// Returns the start of the last.
-#[inline(always)]
-fn repeat<C: Cursor>(
-    cursor: &mut C,
-    length: usize,
-    rows: Rows,
-    mut start: usize,
-    sink: &mut Sink,
-) -> usize {
-    let mut open = *cursor;
-    while let Some(&[inside, outside]) = rows.times.get(start + length - 1..start + length + 1) {
-        let next = open.next();
-        if open.last() < inside || outside <= open.last() || next.last() < outside {
-            break;
-        }
+    let mut rest = rows;
+    while rest.times.last().is_some_and(|&last| open.last() < last) {
         if !sink.has_room(1) {
-            break;
+            return (rest.first - rows.first, Stop::Exhausted);
         }
-        start += length;
-        sink.push(next.label(), rows.first + start);
-        open = next;
+        let length = end_bucket(open, start + pace.length, &mut rest, sink) - start;
+        let is_steady = std::mem::replace(&mut pace.length, length) == length;
+        if pace.falls_behind(rest.first) {
+            return (rest.first - rows.first, Stop::Outrun);
+        }
+        if is_steady && length >= pace.min_length {
+            repeat(open, length, &mut rest, sink);
+        }
+        start = rest.first - 1;
     }
-    *cursor = open;
-    start
+    (rows.times.len(), Stop::Exhausted)
 }
 
-/// The first of `times` that is past `last`, searching outwards from `guess`.
+/// Gallops over whole chunks, for as long as each holds one edge at most and ends by `limit`.
 ///
-/// The final time must be past `last`. The answer's time then is too, even on unsorted times.
+/// Returns how many of `runs` it has dealt with.
+#[inline(never)]
+pub(super) fn hop<C: Cursor>(cursor: &mut C, pace: &mut Pace, limit: i64, runs: &[Run], sink: &mut Sink) -> usize {
+    let Some(last) = runs.last().map(Run::last) else { return 0 };
+    let (mut open, mut length, mut rest) = (*cursor, pace.length, runs);
+    sink.locally(|sink| {
+        let (mut start, mut stride) = (sink.starts()[sink.len() - 1], 0);
+        while !rest.is_empty() && sink.has_room(1) {
+            let inside = open.last().min(limit);
+            if last <= inside {
+                rest = &[];
+                break;
+            }
+            stride = gallop_around(rest, stride.min(rest.len() - 1), |run| run.last() <= inside);
+            rest = &rest[stride..];
+            if rest[0].last() > limit.min(open.next().last()) {
+                break;
+            }
+            let end = end_bucket(&mut open, start + length, &mut rest[0].rows(), sink);
+            rest = &rest[1..];
+            if std::mem::replace(&mut length, end - start) == length {
+                repeat_hop(&mut open, end, length, stride, limit, &mut rest, sink);
+            }
+            start = sink.starts()[sink.len() - 1];
+        }
+    });
+    (*cursor, pace.length) = (open, length);
+    runs.len() - rest.len()
+}
+
+/// As [`repeat`], for buckets that each skip `stride` whole chunks. The open one began at `start`.
+#[inline(never)]
+fn repeat_hop<C: Cursor>(
+    cursor: &mut C,
+    mut start: usize,
+    length: usize,
+    stride: usize,
+    limit: i64,
+    runs: &mut &[Run],
+    sink: &mut Sink,
+) {
+    let (mut open, mut found) = (*cursor, 0);
+    let (labels, starts) = sink.free();
+    for ((label, first_row), group) in labels.iter_mut().zip(starts).zip(runs.chunks_exact(stride + 1)) {
+        let [.., before, run] = group else { break };
+        let (rows, next) = (run.rows(), open.next());
+        let end = (start + length).wrapping_sub(rows.first);
+        let Some(&outside) = rows.times.get(end) else { break };
+        let inside = if end == 0 { before.last() } else { rows.times[end - 1] };
+        if open.last() < inside || outside <= open.last() || limit.min(next.last()) < run.last() {
+            break;
+        }
+        (start, found) = (start + length, found + 1);
+        (*label, *first_row, open) = (next.label(), start, next);
+    }
+    sink.keep(found);
+    (*cursor, *runs) = (open, &runs[found * (stride + 1)..]);
+}
+
+/// Finds the end of the open bucket among `rows`, near the row `guess`, and opens the next bucket.
+///
+/// Returns that one's first row, and leaves in `rows` the ones after it.
 #[inline(always)]
-fn gallop_around(times: &[i64], guess: usize, last: i64) -> usize {
-    let is_inside = |at: usize| times[at] <= last;
+fn end_bucket<C: Cursor>(open: &mut C, guess: usize, rows: &mut Rows, sink: &mut Sink) -> usize {
+    let guess = guess.saturating_sub(rows.first).min(rows.times.len() - 1);
+    let end = gallop_around(rows.times, guess, |&time| time <= open.last());
+    *open = open.seek(rows.times[end]);
+    sink.push(open.label(), rows.first + end);
+    *rows = rows.skip(end + 1);
+    rows.first - 1
+}
+
+/// Follows the open bucket, which began just before `rows`, with adjacent ones of one `length`.
+#[inline(always)]
+fn repeat<C: Cursor>(open: &mut C, length: usize, rows: &mut Rows, sink: &mut Sink) {
+    let (labels, starts) = sink.free();
+    // The rows after the open bucket's first, and so the place of the next one's first.
+    let (mut end, mut found) = (length - 1, 0);
+    for (label, start) in labels.iter_mut().zip(starts) {
+        let Some(&outside) = rows.times.get(end) else { break };
+        let (inside, next) = (rows.times.get(end.wrapping_sub(1)), open.next());
+        let is_inside = inside.is_none_or(|&inside| inside <= open.last());
+        if !is_inside || outside <= open.last() || next.last() < outside {
+            break;
+        }
+        (*label, *start, *open) = (next.label(), rows.first + end, next);
+        (end, found) = (end + length, found + 1);
+    }
+    sink.keep(found);
+    *rows = rows.skip(found * length);
+}
+
+/// The first of `items` that is not inside, searching outwards from `guess`.
+///
+/// The final item must not be. The one found then is not either, however the items are ordered.
+#[inline(always)]
+fn gallop_around<T>(items: &[T], guess: usize, is_inside: impl Fn(&T) -> bool) -> usize {
     let (mut low, mut high, mut reach) = (guess + 1, guess, 1);
-    if is_inside(guess) {
+    if is_inside(&items[guess]) {
         loop {
-            high = (guess + reach).min(times.len() - 1);
-            if !is_inside(high) {
+            high = (guess + reach).min(items.len() - 1);
+            if !is_inside(&items[high]) {
                 break;
             }
             (low, reach) = (high + 1, reach * 2);
         }
     } else {
-        while reach <= guess && !is_inside(guess - reach) {
+        while reach <= guess && !is_inside(&items[guess - reach]) {
             (high, reach) = (guess - reach, reach * 2);
         }
         low = (guess + 1).saturating_sub(reach);
     }
     while low < high {
-        let middle = low.midpoint(high);
-        if is_inside(middle) {
+        let middle = (low + high) / 2;
+        if is_inside(&items[middle]) {
             low = middle + 1;
         } else {
             high = middle;
@@ -153,7 +224,7 @@ mod tests {
                 let expected = times.iter().take_while(|&&time| time <= last).count();
                 assert_eq!(gallop_forwards(&times, |&time| time <= last), expected);
                 for guess in 0..times.len() {
-                    let found = gallop_around(&times, guess, last);
+                    let found = gallop_around(&times, guess, |&time| time <= last);
                     assert_eq!(found, expected, "len {len}, last {last}, guess {guess}");
                 }
             }

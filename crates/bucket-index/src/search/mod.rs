@@ -13,12 +13,26 @@ mod sink;
 mod vector;
 
 pub(crate) use gallop::gallop_forwards;
-pub(crate) use order::first_descent;
+pub(crate) use order::{OrderWatch, first_descent};
 pub(crate) use pilot::Pilot;
 pub(crate) use sink::Sink;
 
+/// The rows that the scans and the order check take at a time.
+const WINDOW: usize = 64;
+
 /// The free slots with which every search makes progress.
-pub(crate) const ROOM: usize = linear::WINDOW + 1;
+pub(crate) const ROOM: usize = WINDOW + 1;
+
+/// How far ahead of a scan memory is asked for. Set by `cargo xtask bench whole`.
+const PREFETCH_ROWS: usize = 256;
+
+/// Asks for the cache lines of a later window, which may be past the chunk.
+#[inline(always)]
+fn prefetch_ahead(window: &[i64; WINDOW]) {
+    for row in (0..WINDOW).step_by(8) {
+        prefetch_index::prefetch_index(window, PREFETCH_ROWS + row);
+    }
+}
 
 /// How to find where each bucket starts. All give the same answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -60,12 +74,6 @@ impl Rows<'_> {
     #[inline(always)]
     pub(crate) fn skip(self, count: usize) -> Self {
         Self { times: &self.times[count..], first: self.first + count }
-    }
-
-    /// The rows that come next, holding `times`.
-    #[inline(always)]
-    pub(crate) fn followed_by(self, times: &[i64]) -> Rows<'_> {
-        Rows { times, first: self.first + self.times.len() }
     }
 
     /// Counts the leading times that are at most `last`.

@@ -9,20 +9,20 @@
 use fearless_simd::Level;
 
 use super::{
-    ROOM, Rows, Search, Sink,
+    OrderWatch, ROOM, Rows, Search, Sink,
     gallop::{self, Pace, Stop},
     linear, vector,
 };
-use crate::{BucketIndex, grid::Cursor};
+use crate::{BucketIndex, grid::Cursor, times::Run};
 
 /// The rows that a scan takes before the choice is made again.
-const STEP_ROWS: usize = 1024;
+const STEP_ROWS: usize = 2048;
 /// Galloping beats the linear scan from this many rows per uneven bucket.
-const GALLOP_ROWS: usize = 300;
+const GALLOP_ROWS: usize = 200;
 /// The linear scan beats the vector scan from this many rows per uneven bucket.
-const LINEAR_ROWS: usize = 48;
+const LINEAR_ROWS: usize = 20;
 /// Galloping beats the vector scan from this many rows per even bucket.
-const EVEN_GALLOP_ROWS: usize = 6;
+const EVEN_GALLOP_ROWS: usize = 4;
 /// This many buckets of one length in a row suggest evenly spaced times.
 const EVEN_BUCKETS: usize = 6;
 
@@ -37,9 +37,15 @@ pub(crate) struct Pilot {
 impl Pilot {
     pub(crate) fn new(search: Search, simd: Level) -> Self {
         let is_forced = search != Search::Adaptive;
-        let miss_rows = if is_forced { 0 } else { GALLOP_ROWS };
-        let current = if is_forced { search } else { Search::Gallop };
-        Self { current, is_forced, simd, pace: Pace { length: 1, miss_rows, rival_row: 0 } }
+        let (current, min_length, miss_rows) = match search {
+            Search::Adaptive => (Search::Gallop, EVEN_GALLOP_ROWS, GALLOP_ROWS),
+            forced => (forced, 0, 0),
+        };
+        Self { current, is_forced, simd, pace: Pace { length: 1, min_length, miss_rows, rival_row: 0 } }
+    }
+
+    pub(crate) fn is_galloping(&self) -> bool {
+        self.current == Search::Gallop
     }
 
     /// Adds the buckets that start among `rows`, which lie within the cursor's stretch.
@@ -49,16 +55,25 @@ impl Pilot {
         cursor: &mut C,
         mut rows: Rows,
         index: &mut BucketIndex,
+        watch: &mut OrderWatch,
     ) {
         while rows.times.last().is_some_and(|&last| cursor.last() < last) {
-            let done = index.append(ROOM, |sink| self.step(cursor, rows, sink));
+            let done = index.append(ROOM, |sink| self.step(cursor, rows, sink, watch));
             rows = rows.skip(done);
         }
     }
 
+    /// Deals with the leading `runs` that long buckets span, and returns how many they are.
+    pub(crate) fn hop<C: Cursor>(&mut self, cursor: &mut C, limit: i64, runs: &[Run], index: &mut BucketIndex) -> usize {
+        if !self.is_galloping() {
+            return 0;
+        }
+        index.append(ROOM, |sink| gallop::hop(cursor, &mut self.pace, limit, runs, sink))
+    }
+
     #[inline(always)]
-    fn step<C: Cursor>(&mut self, cursor: &mut C, rows: Rows, sink: &mut Sink) -> usize {
-        if self.current == Search::Gallop {
+    fn step<C: Cursor>(&mut self, cursor: &mut C, rows: Rows, sink: &mut Sink, watch: &mut OrderWatch) -> usize {
+        if self.is_galloping() {
             let (done, stop) = gallop::search(cursor, &mut self.pace, rows, sink);
             if let Stop::Outrun = stop {
                 self.current = scan_for(self.pace.length);
@@ -68,8 +83,8 @@ impl Pilot {
         let rows = if self.is_forced { rows } else { rows.take(STEP_ROWS) };
         let before = sink.len();
         let done = match (self.current, cursor.as_even()) {
-            (Search::Vector, Some(even)) => vector::scan(self.simd, even, rows, sink),
-            _ => linear::scan(cursor, rows, sink),
+            (Search::Vector, Some(even)) => vector::scan(self.simd, even, rows, sink, watch),
+            _ => linear::scan(self.simd, cursor, rows, sink, watch),
         };
         if !self.is_forced {
             self.choose(sink.starts(), sink.len() - before, rows.first + done);

@@ -40,10 +40,16 @@ impl<'a> Sink<'a> {
         &self.starts[..self.len]
     }
 
-    /// The next `count` free labels and first rows.
+    /// The labels and first rows of the buckets from number `first` on.
     #[inline(always)]
-    pub(super) fn free(&mut self, count: usize) -> (&mut [i64], &mut [usize]) {
-        (&mut self.labels[self.len..][..count], &mut self.starts[self.len..][..count])
+    pub(super) fn since(&mut self, first: usize) -> (&mut [i64], &mut [usize]) {
+        (&mut self.labels[first..self.len], &mut self.starts[first..self.len])
+    }
+
+    /// The free labels and first rows.
+    #[inline(always)]
+    pub(super) fn free(&mut self) -> (&mut [i64], &mut [usize]) {
+        (&mut self.labels[self.len..], &mut self.starts[self.len..])
     }
 
     /// Writes to the first free slot, which stays free.

@@ -63,10 +63,10 @@ impl Table {
         }
         let (_, time, places) = self.binding.as_ref().expect("it was just bound");
         let mut times = self.plan.time.cast(batch.column(*time))?;
-        let values = self.plan.values.iter().zip(places);
-        let values = values
-            .map(|(column, place)| place.map(|at| column.conform(batch.column(at))).transpose());
-        let mut values = values.collect::<Result<Vec<_>, _>>()?;
+        let mut values = Vec::with_capacity(places.len());
+        for (column, place) in self.plan.values.iter().zip(places) {
+            values.push(place.map(|at| column.conform(batch.column(at))).transpose()?);
+        }
 
         let kept =
             times.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| nulls.inner().clone());

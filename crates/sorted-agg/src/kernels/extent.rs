@@ -3,25 +3,22 @@
 //! Floats are compared as integer keys. That orders the zeros, keeps NaNs in sight, and is the
 //! same on every instruction set, none of which holds for the hardware's float minimum.
 
-use agg_core::{
-    WordKind,
-    primitive::{Extent, Primitive},
-};
+use agg_core::primitive::{Extent, Primitive};
 use fearless_simd::{Level, dispatch, i64x8, mask64x8, prelude::*};
 
 use super::fold::{self, Fold};
 use crate::block::Words;
 
-pub(crate) fn update(level: Level, kind: WordKind, block: Words, extents: &mut [Extent]) {
+pub(crate) fn update(level: Level, block: Words, extents: &mut [Extent], counts: &mut [i64]) {
     let (open, rest) = block.cuts.entries(extents);
-    let (if_negative, always) = kind.key_flips();
+    let (if_negative, always) = block.kind.key_flips();
     dispatch!(level, simd => {
         let mut keys = Keys { if_negative: i64x8::splat(simd, if_negative), always: i64x8::splat(simd, always) };
-        open.merge(fold::all_ranges(simd, &mut keys, block, rest));
+        open.merge(fold::all_ranges(simd, &mut keys, block, rest, block.cuts.entries(counts).1));
     });
 }
 
-/// [`WordKind::key`], eight lanes at a time.
+/// [`agg_core::WordKind::key`], eight lanes at a time.
 #[derive(Clone, Copy)]
 struct Keys<S: Simd> {
     if_negative: i64x8<S>,

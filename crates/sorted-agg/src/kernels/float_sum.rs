@@ -45,13 +45,13 @@ impl Default for FloatSum {
 
 impl FloatSum {
     /// The entry of the range in progress is written too, so that it can be finished at any time.
-    pub(crate) fn update(&mut self, level: Level, block: Words, sums: &mut [f64]) {
+    pub(crate) fn update(&mut self, level: Level, block: Words, sums: &mut [f64], counts: &mut [i64]) {
         let cuts = block.cuts;
         let (open, rest) = cuts.entries(sums);
         dispatch!(level, simd => {
             self.turn_to(cuts.open);
             *open = self.extend(simd, block, cuts.head());
-            fold::whole_ranges(simd, &mut Floats(simd), block, rest);
+            fold::whole_ranges(simd, &mut Floats(simd), block, rest, cuts.entries(counts).1);
             if let (Some(entry), Some(tail)) = (rest.last_mut(), cuts.tail()) {
                 self.turn_to(cuts.open + cuts.starts.len());
                 *entry = self.extend(simd, block, tail);
@@ -183,11 +183,12 @@ impl<S: Simd> Fold<S> for Floats<S> {
     }
 
     #[inline(always)]
-    fn long(&mut self, source: Source<S, impl Presence>, rows: Range<usize>) -> f64 {
-        let mut runs = Compensated::EMPTY;
+    fn long(&mut self, source: Source<S, impl Presence>, rows: Range<usize>) -> (f64, i64) {
+        let (mut runs, mut count) = (Compensated::EMPTY, 0);
         for start in rows.clone().step_by(RUN_ROWS) {
-            runs = runs.plus(source.fold(self, start..rows.end.min(start + RUN_ROWS)));
+            let (run, values) = source.fold(self, start..rows.end.min(start + RUN_ROWS));
+            (runs, count) = (runs.plus(run), count + values);
         }
-        runs.total()
+        (runs.total(), count)
     }
 }

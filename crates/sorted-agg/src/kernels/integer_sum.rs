@@ -20,46 +20,38 @@ pub(crate) struct IntegerSum {
 }
 
 impl IntegerSum {
-    pub(crate) fn update(&mut self, level: Level, kind: WordKind, block: Words, sums: &mut [i128]) {
+    pub(crate) fn update(&mut self, level: Level, block: Words, sums: &mut [i128], counts: &mut [i64]) {
         let (open, rest) = block.cuts.entries(sums);
-        let (mut head, all_small) = wrapping_sums(level, kind, block, rest);
+        let counts = block.cuts.entries(counts).1;
+        let (mut head, all_small) = wrapping_sums(level, block, rest, counts);
         if !all_small {
-            self.unwrap(level, kind, block, &mut head, rest);
+            let upper_head = self.sum_upper_halves(level, block, counts);
+            for (sum, upper) in rest.iter_mut().zip(&self.upper_sums).chain([(&mut head, &upper_head)]) {
+                // The lower halves sum to less than 2^64, so their wrapped sum is their sum.
+                *sum = (upper << 32) + i128::from((*sum - (upper << 32)) as u64);
+            }
         }
         open.merge(head);
     }
 
-    #[cold]
-    fn unwrap(
-        &mut self,
-        level: Level,
-        kind: WordKind,
-        block: Words,
-        head: &mut i128,
-        rest: &mut [i128],
-    ) {
-        let extension = if kind == WordKind::Signed { -1 } else { u32::MAX.into() };
+    fn sum_upper_halves(&mut self, level: Level, block: Words, counts: &mut [i64]) -> i128 {
+        let extension = if block.kind == WordKind::Signed { -1 } else { u32::MAX.into() };
         self.upper_halves.resize(block.words.len(), 0);
         dispatch!(level, _ => {
             for (half, word) in self.upper_halves.iter_mut().zip(block.words) {
                 *half = word >> 32 & extension;
             }
         });
-        self.upper_sums.resize(rest.len(), 0);
-        let uppers = Words { words: &self.upper_halves, ..block };
-        let (upper_head, _) = wrapping_sums(level, kind, uppers, &mut self.upper_sums);
-        for (sum, upper) in rest.iter_mut().zip(&self.upper_sums).chain([(head, &upper_head)]) {
-            // The lower halves sum to less than 2^64, so their wrapped sum is their sum.
-            *sum = (upper << 32) + i128::from((*sum - (upper << 32)) as u64);
-        }
+        self.upper_sums.resize(counts.len(), 0);
+        wrapping_sums(level, Words { words: &self.upper_halves, ..block }, &mut self.upper_sums, counts).0
     }
 }
 
 /// Writes the sums after the head to `rest`. Returns the head's, and whether all are exact.
-fn wrapping_sums(level: Level, kind: WordKind, block: Words, rest: &mut [i128]) -> (i128, bool) {
+fn wrapping_sums(level: Level, block: Words, rest: &mut [i128], counts: &mut [i64]) -> (i128, bool) {
     dispatch!(level, simd => {
-        let mut sum = WrappingSum::new(simd, kind);
-        let head = fold::all_ranges(simd, &mut sum, block, rest);
+        let mut sum = WrappingSum::new(simd, block.kind);
+        let head = fold::all_ranges(simd, &mut sum, block, rest, counts);
         (head, sum.all_small())
     })
 }
