@@ -1,8 +1,15 @@
 //! Criterion, with the filters and the pace that `cargo xtask bench` asks for.
 
-use std::{env, fmt, hint::black_box, time::Duration};
+use std::{
+    env, fmt,
+    hint::black_box,
+    time::{Duration, Instant},
+};
 
-use criterion::{Criterion, SamplingMode};
+use criterion::{BenchmarkId, Criterion, SamplingMode};
+
+/// A cell stops once it has taken this long for each round that it should have had.
+const ROUND_ALLOWANCE: Duration = Duration::from_millis(300);
 
 /// Times contenders, cell by cell.
 pub struct Harness {
@@ -17,11 +24,10 @@ impl Harness {
     pub fn from_env() -> Self {
         let filters = env::var("BENCH_FILTERS").unwrap_or_default().to_lowercase();
         let is_quick = env::var_os("BENCH_QUICK").is_some();
-        let (warm_up, measure, samples) = if is_quick { (30, 110, 10) } else { (200, 800, 20) };
         let criterion = Criterion::default()
-            .warm_up_time(Duration::from_millis(warm_up))
-            .measurement_time(Duration::from_millis(measure))
-            .sample_size(samples)
+            .warm_up_time(Duration::from_millis(4))
+            .measurement_time(Duration::from_millis(12))
+            .sample_size(10)
             .nresamples(1001);
         println!("simd: {}", testkit::simd_name(fearless_simd::Level::new()));
         Self {
@@ -47,7 +53,11 @@ impl Harness {
         let is_wanted = self.filters.iter().all(|filter| path.contains(&format!("/{filter}/")));
         is_wanted.then(|| {
             println!("cell: {name}");
-            Cell { criterion: &mut self.criterion, name }
+            Cell {
+                criterion: &mut self.criterion,
+                name,
+                rounds: if self.is_quick { 4 } else { 25 },
+            }
         })
     }
 }
@@ -58,20 +68,41 @@ impl fmt::Debug for Harness {
     }
 }
 
-/// One workload, on which contenders are timed back to back.
+/// One workload, on which contenders are timed.
 pub(crate) struct Cell<'a> {
     criterion: &'a mut Criterion,
     name: String,
+    rounds: usize,
+}
+
+/// A name, and the work to time.
+pub(crate) type Contender<'a> = (&'static str, Box<dyn FnMut() + 'a>);
+
+pub(crate) fn contender<'a, R>(
+    name: &'static str,
+    mut run: impl FnMut() -> R + 'a,
+) -> Contender<'a> {
+    (name, Box::new(move || drop(black_box(run()))))
 }
 
 impl Cell<'_> {
-    pub(crate) fn time<R>(&mut self, contender: &str, mut run: impl FnMut() -> R) {
-        let mut group = self.criterion.benchmark_group(&self.name);
-        group.sampling_mode(SamplingMode::Flat);
-        group.bench_function(contender, |bencher| bencher.iter(|| black_box(run())));
-    }
-
     pub(crate) fn check(&self, contender: &str, is_right: bool) {
         assert!(is_right, "{contender} gives a wrong answer on {}", self.name);
+    }
+
+    /// Times the contenders in turn, for several short rounds, so that all meet the same noise.
+    ///
+    /// Criterion takes ten samples at least, so slow cells get fewer rounds.
+    pub(crate) fn race(self, mut contenders: Vec<Contender>) {
+        let mut group = self.criterion.benchmark_group(&self.name);
+        group.sampling_mode(SamplingMode::Flat);
+        let deadline = Instant::now() + ROUND_ALLOWANCE * self.rounds as u32;
+        for round in (0..self.rounds).take_while(|_| Instant::now() < deadline) {
+            for (name, run) in &mut contenders {
+                group.bench_function(BenchmarkId::new(*name, round), |bencher| {
+                    bencher.iter(&mut *run)
+                });
+            }
+        }
     }
 }

@@ -7,7 +7,7 @@ use super::avx2;
 use crate::{
     Harness,
     baselines::{Mapping, arctic, per_row},
-    harness::Cell,
+    harness::{Cell, contender},
     workload::{REGIMES, ROWS, Regime, Spacing, Timeline},
 };
 
@@ -39,18 +39,16 @@ pub fn sweep(harness: &mut Harness) {
     }
 }
 
-fn time(mut cell: Cell, timeline: &Timeline) {
-    let (chunks, edges) = (timeline.slices(), timeline.edges());
+fn time(cell: Cell, timeline: &Timeline) {
+    let (chunks, edges) = (&timeline.slices(), &timeline.edges());
     let (mut expected, mut mapping) = (Mapping::default(), Mapping::default());
-    per_row::map(&chunks, &edges, &mut expected);
-    arctic::map(&chunks, &edges, &mut mapping);
+    per_row::map(chunks, edges, &mut expected);
+    arctic::map(chunks, edges, &mut mapping);
     cell.check("arcticdb", mapping == expected);
-    cell.time("per-row", || per_row::map(&chunks, &edges, &mut mapping));
-    cell.time("arcticdb", || arctic::map(&chunks, &edges, &mut mapping));
 
     let data_type = timeline.chunks[0].data_type();
     let times = Times::new(data_type, timeline.chunks.iter().map(|chunk| chunk as &dyn Array));
-    let times = times.expect("the times have no nulls");
+    let times = &times.expect("the times have no nulls");
     let grid = Grid::new(&GridSpec::new(timeline.rule()), data_type).expect("the rule is valid");
     let adaptive = Indexer::new(grid).with_order_check(OrderCheck::Trusted);
     let searches = [
@@ -61,13 +59,17 @@ fn time(mut cell: Cell, timeline: &Timeline) {
     ];
     let indexers = searches.map(|(name, search)| (name, adaptive.clone().with_search(search)));
     let forced = avx2().map(|simd| ("avx2", adaptive.with_simd(simd)));
-    let mut index = BucketIndex::default();
+    let mut contenders = Vec::new();
     for (name, mut indexer) in indexers.into_iter().chain(forced) {
-        let is_done = indexer.index_into(&times, &mut index).is_ok();
+        let mut index = BucketIndex::default();
+        let is_done = indexer.index_into(times, &mut index).is_ok();
         let starts =
-            index.positions(&times).map(|rows| (rows.start.chunk as u32, rows.start.offset as u32));
+            index.positions(times).map(|rows| (rows.start.chunk as u32, rows.start.offset as u32));
         let found = Mapping { labels: index.labels().to_vec(), starts: starts.collect() };
         cell.check(name, is_done && found == expected);
-        cell.time(name, || indexer.index_into(&times, &mut index));
+        contenders.push(contender(name, move || indexer.index_into(times, &mut index)));
     }
+    contenders.push(contender("arcticdb", move || arctic::map(chunks, edges, &mut mapping)));
+    contenders.push(contender("per-row", move || per_row::map(chunks, edges, &mut expected)));
+    cell.race(contenders);
 }

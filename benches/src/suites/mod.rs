@@ -9,7 +9,10 @@ use std::num::NonZeroUsize;
 use arrow_array::RecordBatch;
 use bucketwise::{Resample, SimdLevel, Tuning};
 
-use crate::{baselines::read, harness::Cell};
+use crate::{
+    baselines::read,
+    harness::{Cell, Contender, contender},
+};
 
 pub use mapping::{mapping, sweep};
 pub use ticks::ticks;
@@ -20,17 +23,17 @@ fn avx2() -> Option<SimdLevel> {
     testkit::simd_levels().into_iter().find(|&level| testkit::simd_name(level) == "AVX2")
 }
 
-/// Times reading `batches`, and `request` on one thread, on AVX2 and on two threads.
-fn time_resample(
-    cell: &mut Cell,
+/// Reading `batches`, and `request` on one thread, on two threads and on AVX2, all checked.
+fn resamplers<'a>(
+    cell: &Cell,
     request: &Resample,
-    batches: &[RecordBatch],
+    batches: &'a [RecordBatch],
     is_right: impl Fn(&RecordBatch) -> bool,
-) {
+) -> Vec<Contender<'a>> {
     let buffers = read::buffers(batches);
     let expected = buffers.iter().fold(0, |sum, buffer| sum ^ read::plain_checksum(buffer));
     cell.check("read", read::checksum(&buffers) == expected);
-    cell.time("read", || read::checksum(&buffers));
+    let mut contenders = vec![contender("read", move || read::checksum(&buffers))];
 
     let on = |threads| request.clone().threads(NonZeroUsize::new(threads).expect("not zero"));
     let forced = avx2().map(|simd| ("avx2", on(1).tuning(Tuning { simd, ..Tuning::default() })));
@@ -38,6 +41,7 @@ fn time_resample(
     {
         let result = request.run(batches).and_then(|result| result.concat());
         cell.check(name, result.is_ok_and(|batch| is_right(&batch)));
-        cell.time(name, || request.run(batches));
+        contenders.push(contender(name, move || request.run(batches)));
     }
+    contenders
 }

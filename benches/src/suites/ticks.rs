@@ -9,7 +9,7 @@ use arrow_array::{
 use bucketwise::{Agg, Resample};
 use testkit::model;
 
-use super::time_resample;
+use super::resamplers;
 use crate::{
     Harness,
     workload::{Regime, Spacing, Timeline, integers, with_nulls},
@@ -39,7 +39,7 @@ pub fn ticks(harness: &mut Harness) {
         ("f32-mean-and-i32-max/60", 60.0, narrow_columns, &["v0:mean", "v1:max"]),
     ];
     for (name, rows_per_bucket, columns, aggs) in cases {
-        let Some(mut cell) = harness.cell(format!("ticks/{name}")) else { continue };
+        let Some(cell) = harness.cell(format!("ticks/{name}")) else { continue };
         let regime = Regime { name: "ticks", rows_per_bucket, chunk_rows: 100_000 };
         let timeline = Timeline::new(regime, Spacing::Poisson, ROWS);
         let batches = timeline.batches(&columns());
@@ -47,10 +47,11 @@ pub fn ticks(harness: &mut Harness) {
             aggs.iter().map(|agg| agg.parse().expect("a valid aggregate")).collect();
         let expected = expected(&timeline, &batches[..2], &aggs);
         let request = aggs.into_iter().fold(Resample::every(timeline.rule()), Resample::agg);
-        time_resample(&mut cell, &request, &batches, |result| {
+        let contenders = resamplers(&cell, &request, &batches, |result| {
             let leading = result.slice(0, expected[0].len());
             leading.columns()[1..] == expected
         });
+        cell.race(contenders);
     }
 }
 

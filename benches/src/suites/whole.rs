@@ -9,11 +9,11 @@ use arrow_array::{
 };
 use bucketwise::{Agg, Function, Resample};
 
-use super::time_resample;
+use super::resamplers;
 use crate::{
     Harness,
     baselines::{Mapping, arctic},
-    harness::Cell,
+    harness::{Cell, contender},
     workload::{REGIMES, ROWS, Spacing, Timeline, integers, with_nulls},
 };
 
@@ -45,7 +45,7 @@ pub fn whole(harness: &mut Harness) {
     }
 }
 
-fn time(mut cell: Cell, timeline: &Timeline, values: &[ArrayRef]) {
+fn time(cell: Cell, timeline: &Timeline, values: &[ArrayRef]) {
     let batches = timeline.batches(values);
     let (chunks, edges) = (timeline.slices(), timeline.edges());
     let baseline = || {
@@ -66,11 +66,8 @@ fn time(mut cell: Cell, timeline: &Timeline, values: &[ArrayRef]) {
             && found.eq(&sums)
     };
     let aggs = (0..values.len()).map(|at| Agg::new(format!("v{at}"), Function::Sum));
-    time_resample(
-        &mut cell,
-        &aggs.fold(Resample::every(timeline.rule()), Resample::agg),
-        &batches,
-        is_right,
-    );
-    cell.time("arcticdb", baseline);
+    let request = aggs.fold(Resample::every(timeline.rule()), Resample::agg);
+    let mut contenders = resamplers(&cell, &request, &batches, is_right);
+    contenders.push(contender("arcticdb", baseline));
+    cell.race(contenders);
 }

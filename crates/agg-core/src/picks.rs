@@ -108,7 +108,14 @@ impl Picks {
 
     fn interleave(&self, rows: impl Iterator<Item = Pick>) -> Result<ArrayRef, ArrowError> {
         let sources: Vec<_> = self.sources.iter().map(AsRef::as_ref).collect();
-        interleave(&sources, &rows.map(|pick| (pick.source, pick.row)).collect::<Vec<_>>())
+        let array =
+            interleave(&sources, &rows.map(|pick| (pick.source, pick.row)).collect::<Vec<_>>())?;
+        // Views would keep, and carry into a file, the text of the rows that were not picked.
+        Ok(match array.data_type() {
+            DataType::Utf8View => Arc::new(array.as_string_view().gc()),
+            DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+            _ => array,
+        })
     }
 
     /// Knowing the nulls beforehand, this is a plain gather, unlike `interleave`.

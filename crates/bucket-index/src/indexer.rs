@@ -142,7 +142,8 @@ impl Scan<'_> {
                 if !watch.finish(simd) {
                     return Err(run.unsorted(before_run));
                 }
-                (rest, previous) = (rest.skip(block.times.len()), block.times[block.times.len() - 1]);
+                (rest, previous) =
+                    (rest.skip(block.times.len()), block.times[block.times.len() - 1]);
             }
         }
         Ok(())
@@ -152,8 +153,12 @@ impl Scan<'_> {
         while let [run, later @ ..] = runs {
             self.feed(run.rows(), &mut { OrderWatch::IDLE })?;
             let hopped = match &mut self.stretch {
-                Some(Stretch { walk: Walk::Even(at), limit }) => self.pilot.hop(at, *limit, later, self.index),
-                Some(Stretch { walk: Walk::Listed(at), limit }) => self.pilot.hop(at, *limit, later, self.index),
+                Some(Stretch { walk: Walk::Even(at), limit }) => {
+                    self.pilot.hop(at, *limit, later, self.index)
+                }
+                Some(Stretch { walk: Walk::Listed(at), limit }) => {
+                    self.pilot.hop(at, *limit, later, self.index)
+                }
                 None => 0,
             };
             runs = &later[hopped..];

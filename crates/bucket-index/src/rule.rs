@@ -5,8 +5,8 @@ use crate::{Error, Moment, Span, span::Spelling};
 /// How far apart a grid's edges are.
 ///
 /// Parses from a fixed width (`250ms`, `1h30min`, `5 minutes`, pandas' `S` and `H`, or a bare
-/// number for an integer column) or from days (`1d`, `D`). Weeks, months, quarters, years and
-/// working days are refused with [`Error::UnsupportedRule`].
+/// number for an integer column), from days (`1d`, `D`), or from edges with commas between them.
+/// Weeks, months, quarters, years and working days are refused with [`Error::UnsupportedRule`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rule {
@@ -22,6 +22,9 @@ impl FromStr for Rule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
+        if text.contains(',') {
+            return text.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Edges);
+        }
         let invalid = |hint: &str| Error::parse("rule", text, hint);
         match Spelling::parse(text).map_err(|hint| invalid(&hint))? {
             Spelling::Days(..=0) | Spelling::Span(Span::Nanos(..=0) | Span::Integer(..=0)) => {

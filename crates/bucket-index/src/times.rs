@@ -3,7 +3,11 @@ use std::{borrow::Cow, ops::Range};
 use arrow_array::Array;
 use arrow_schema::DataType;
 
-use crate::{Error, SimdLevel, search::{OrderWatch, Rows, first_descent}, time_type::TimeType};
+use crate::{
+    Error, SimdLevel,
+    search::{OrderWatch, Rows, first_descent},
+    time_type::TimeType,
+};
 
 /// A chunked time column without nulls, as `i64` ticks.
 ///
@@ -62,7 +66,8 @@ impl<'a> Times<'a> {
         chunks: impl IntoIterator<Item = &'a dyn Array>,
     ) -> Result<Self, Error> {
         let time_type = TimeType::new(data_type)?;
-        let mut times = Self { data_type: data_type.clone(), time_type, runs: Vec::new(), chunks: 0 };
+        let mut times =
+            Self { data_type: data_type.clone(), time_type, runs: Vec::new(), chunks: 0 };
         chunks.into_iter().try_for_each(|chunk| times.push(chunk, 0..chunk.len()))?;
         Ok(times)
     }

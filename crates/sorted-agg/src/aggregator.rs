@@ -203,7 +203,8 @@ impl Aggregator {
         let simd = *simd;
         let kind = self.word_type.map_or(WordKind::Signed, |word_type| word_type.kind());
         let skips_nans = kind == WordKind::Float && self.plan.options().nan == Nan::Skip;
-        let is_folded = self.word_type.is_some() && (states.sums.is_some() || states.extremes.is_some());
+        let is_folded =
+            self.word_type.is_some() && (states.sums.is_some() || states.extremes.is_some());
         let words = match &self.word_type {
             Some(word_type) if is_folded || skips_nans => {
                 word_type.read(simd, &**array, rows.clone(), &mut self.widened)

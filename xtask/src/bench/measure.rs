@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     fs,
     io::{BufRead, BufReader},
-    path::Path,
+    path::{Path, PathBuf},
     process::Stdio,
 };
 
@@ -96,23 +96,32 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
     Ok(Run { machine: format!("{}, {cores} cores, {simd}", processor()), cells })
 }
 
+/// Keeps each contender's best round, since noise only ever adds time.
 fn read_medians(home: &Path, cells: &mut [Cell]) -> Result<()> {
     let json = |path: &Path| anyhow::Ok(serde_json::from_slice::<Value>(&fs::read(path)?)?);
-    for group in fs::read_dir(home)? {
-        for contender in fs::read_dir(group?.path())? {
-            let folder = contender?.path().join("new");
-            let (names, estimates) =
-                (json(&folder.join("benchmark.json"))?, json(&folder.join("estimates.json"))?);
-            let cell = cells
-                .iter_mut()
-                .find(|cell| names["group_id"] == *cell.name)
-                .context("an unknown cell")?;
-            let name = names["function_id"].as_str().context("no contender")?;
-            let nanos = estimates["median"]["point_estimate"].as_f64().context("no median")?;
-            cell.medians.insert(name.to_owned(), nanos / 1e6);
-        }
+    for round in subfolders(subfolders(subfolders(vec![home.to_owned()])?)?)? {
+        let names = json(&round.join("new/benchmark.json"))?;
+        let estimates = json(&round.join("new/estimates.json"))?;
+        let cell = cells
+            .iter_mut()
+            .find(|cell| names["group_id"] == *cell.name)
+            .context("an unknown cell")?;
+        let name = names["function_id"].as_str().context("no contender")?;
+        let nanos = estimates["median"]["point_estimate"].as_f64().context("no median")?;
+        let best = cell.medians.entry(name.to_owned()).or_insert(f64::INFINITY);
+        *best = best.min(nanos / 1e6);
     }
     Ok(())
+}
+
+fn subfolders(folders: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for folder in folders {
+        for entry in fs::read_dir(folder)? {
+            found.push(entry?.path());
+        }
+    }
+    Ok(found)
 }
 
 fn processor() -> String {

@@ -56,7 +56,12 @@ pub(super) fn search<C: Cursor>(
 }
 
 #[inline(always)]
-fn search_rows<C: Cursor>(open: &mut C, pace: &mut Pace, rows: Rows, sink: &mut Sink) -> (usize, Stop) {
+fn search_rows<C: Cursor>(
+    open: &mut C,
+    pace: &mut Pace,
+    rows: Rows,
+    sink: &mut Sink,
+) -> (usize, Stop) {
     let mut start = sink.starts()[sink.len() - 1];
     let mut rest = rows;
     while rest.times.last().is_some_and(|&last| open.last() < last) {
@@ -80,7 +85,13 @@ fn search_rows<C: Cursor>(open: &mut C, pace: &mut Pace, rows: Rows, sink: &mut 
 ///
 /// Returns how many of `runs` it has dealt with.
 #[inline(never)]
-pub(super) fn hop<C: Cursor>(cursor: &mut C, pace: &mut Pace, limit: i64, runs: &[Run], sink: &mut Sink) -> usize {
+pub(super) fn hop<C: Cursor>(
+    cursor: &mut C,
+    pace: &mut Pace,
+    limit: i64,
+    runs: &[Run],
+    sink: &mut Sink,
+) -> usize {
     let Some(last) = runs.last().map(Run::last) else { return 0 };
     let (mut open, mut length, mut rest) = (*cursor, pace.length, runs);
     sink.locally(|sink| {
@@ -121,7 +132,9 @@ fn repeat_hop<C: Cursor>(
 ) {
     let (mut open, mut found) = (*cursor, 0);
     let (labels, starts) = sink.free();
-    for ((label, first_row), group) in labels.iter_mut().zip(starts).zip(runs.chunks_exact(stride + 1)) {
+    for ((label, first_row), group) in
+        labels.iter_mut().zip(starts).zip(runs.chunks_exact(stride + 1))
+    {
         let [.., before, run] = group else { break };
         let (rows, next) = (run.rows(), open.next());
         let end = (start + length).wrapping_sub(rows.first);

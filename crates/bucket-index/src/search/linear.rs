@@ -54,7 +54,13 @@ pub(super) fn scan_singly<C: Cursor>(cursor: &mut C, rows: Rows, sink: &mut Sink
 }
 
 #[inline(always)]
-fn scan_window<C: Cursor>(simd: impl Simd, mut open: C, times: &[i64; WINDOW], first: usize, sink: &mut Sink) -> C {
+fn scan_window<C: Cursor>(
+    simd: impl Simd,
+    mut open: C,
+    times: &[i64; WINDOW],
+    first: usize,
+    sink: &mut Sink,
+) -> C {
     let last = times[WINDOW - 1];
     while open.next().last() < last {
         let end = first_past(simd, times, open.last());

@@ -24,7 +24,7 @@ const WINDOW: usize = 64;
 pub(crate) const ROOM: usize = WINDOW + 1;
 
 /// How far ahead of a scan memory is asked for. Set by `cargo xtask bench whole`.
-const PREFETCH_ROWS: usize = 256;
+const PREFETCH_ROWS: usize = 1024;
 
 /// Asks for the cache lines of a later window, which may be past the chunk.
 #[inline(always)]

@@ -57,7 +57,8 @@ impl<'a> OrderWatch<'a> {
         let previous = S::i64s::splat(simd, self.previous);
         let mut watch = VectorWatch { state: *self, previous };
         let result = scan(&mut watch);
-        *self = Self { previous: watch.previous.to_array().as_ref()[S::i64s::LEN - 1], ..watch.state };
+        *self =
+            Self { previous: watch.previous.to_array().as_ref()[S::i64s::LEN - 1], ..watch.state };
         result
     }
 }
@@ -81,7 +82,9 @@ impl<S: Simd> VectorWatch<'_, S> {
     /// Checks one more window, if there is one.
     #[inline(always)]
     fn step(&mut self) {
-        let Some((window, rest)) = self.state.unchecked.split_first_chunk::<WINDOW>() else { return };
+        let Some((window, rest)) = self.state.unchecked.split_first_chunk::<WINDOW>() else {
+            return;
+        };
         prefetch_ahead(window);
         let mut descents = S::mask64s::splat(self.previous.token(), false);
         for times in window.chunks_exact(S::i64s::LEN) {
@@ -109,5 +112,10 @@ pub(super) fn shift_in<S: Simd>(previous: S::i64s, current: S::i64s) -> S::i64s 
 /// The first of `times` that is below the one before it, starting from `previous`.
 #[cold]
 pub(crate) fn first_descent(previous: i64, times: &[i64]) -> usize {
-    [previous].iter().chain(times).zip(times).take_while(|(earlier, later)| earlier <= later).count()
+    [previous]
+        .iter()
+        .chain(times)
+        .zip(times)
+        .take_while(|(earlier, later)| earlier <= later)
+        .count()
 }

@@ -41,7 +41,12 @@ impl Pilot {
             Search::Adaptive => (Search::Gallop, EVEN_GALLOP_ROWS, GALLOP_ROWS),
             forced => (forced, 0, 0),
         };
-        Self { current, is_forced, simd, pace: Pace { length: 1, min_length, miss_rows, rival_row: 0 } }
+        Self {
+            current,
+            is_forced,
+            simd,
+            pace: Pace { length: 1, min_length, miss_rows, rival_row: 0 },
+        }
     }
 
     pub(crate) fn is_galloping(&self) -> bool {
@@ -64,7 +69,13 @@ impl Pilot {
     }
 
     /// Deals with the leading `runs` that long buckets span, and returns how many they are.
-    pub(crate) fn hop<C: Cursor>(&mut self, cursor: &mut C, limit: i64, runs: &[Run], index: &mut BucketIndex) -> usize {
+    pub(crate) fn hop<C: Cursor>(
+        &mut self,
+        cursor: &mut C,
+        limit: i64,
+        runs: &[Run],
+        index: &mut BucketIndex,
+    ) -> usize {
         if !self.is_galloping() {
             return 0;
         }
@@ -72,7 +83,13 @@ impl Pilot {
     }
 
     #[inline(always)]
-    fn step<C: Cursor>(&mut self, cursor: &mut C, rows: Rows, sink: &mut Sink, watch: &mut OrderWatch) -> usize {
+    fn step<C: Cursor>(
+        &mut self,
+        cursor: &mut C,
+        rows: Rows,
+        sink: &mut Sink,
+        watch: &mut OrderWatch,
+    ) -> usize {
         if self.is_galloping() {
             let (done, stop) = gallop::search(cursor, &mut self.pace, rows, sink);
             if let Stop::Outrun = stop {

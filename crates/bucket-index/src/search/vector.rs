@@ -56,35 +56,56 @@ pub(super) fn scan(
 
 /// Adds a packed word, in place of a label, for each row that starts a bucket.
 #[inline(always)]
-fn find_changes<S: Simd>(simd: S, open: EvenCursor, rows: Rows, sink: &mut Sink, watch: &mut OrderWatch) -> usize {
+fn find_changes<S: Simd>(
+    simd: S,
+    open: EvenCursor,
+    rows: Rows,
+    sink: &mut Sink,
+    watch: &mut OrderWatch,
+) -> usize {
     let lanes = S::i64s::LEN;
-    let bias = S::i64s::splat(simd, TWO_TO_52_BITS.wrapping_sub(open.last().wrapping_sub(open.width - 1)));
+    let bias =
+        S::i64s::splat(simd, TWO_TO_52_BITS.wrapping_sub(open.last().wrapping_sub(open.width - 1)));
     let to_y = S::f64s::splat(simd, TWO_TO_52 - (open.width as f64 + 1.0) / 2.0);
     let reciprocal = S::f64s::splat(simd, (open.width as f64).recip());
     let mut previous = S::i64s::splat(simd, TWO_TO_52_BITS + 1);
     let mut row = S::i64s::from_fn(simd, |lane| (lane as i64) << MANTISSA_BITS);
     let mut done = 0;
-    watch.in_registers(simd, #[inline(always)] |watch| sink.locally(#[inline(always)] |sink| {
-        for window in rows.times.as_chunks::<WINDOW>().0 {
-            if !sink.has_room(ROOM) {
-                break;
-            }
-            watch.lead(window);
-            let free = &mut sink.free().0[..WINDOW];
-            let mut found = 0;
-            for times in window.chunks_exact(lanes) {
-                let y = S::f64s::from_bytes((S::i64s::from_slice(simd, times) + bias).to_bytes()) - to_y;
-                let buckets = S::i64s::from_bytes(y.mul_add(reciprocal, TWO_TO_52).to_bytes());
-                let changes = buckets.simd_ne(shift_in::<S>(previous, buckets));
-                (buckets & MANTISSA | row).compress(changes).store_slice(&mut free[found..][..lanes]);
-                found += (changes.to_bitmask().count_ones() as usize).min(lanes);
-                previous = buckets;
-                row += (lanes as i64) << MANTISSA_BITS;
-            }
-            sink.keep(found);
-            done += WINDOW;
-        }
-    }));
+    watch.in_registers(
+        simd,
+        #[inline(always)]
+        |watch| {
+            sink.locally(
+                #[inline(always)]
+                |sink| {
+                    for window in rows.times.as_chunks::<WINDOW>().0 {
+                        if !sink.has_room(ROOM) {
+                            break;
+                        }
+                        watch.lead(window);
+                        let free = &mut sink.free().0[..WINDOW];
+                        let mut found = 0;
+                        for times in window.chunks_exact(lanes) {
+                            let y = S::f64s::from_bytes(
+                                (S::i64s::from_slice(simd, times) + bias).to_bytes(),
+                            ) - to_y;
+                            let buckets =
+                                S::i64s::from_bytes(y.mul_add(reciprocal, TWO_TO_52).to_bytes());
+                            let changes = buckets.simd_ne(shift_in::<S>(previous, buckets));
+                            (buckets & MANTISSA | row)
+                                .compress(changes)
+                                .store_slice(&mut free[found..][..lanes]);
+                            found += (changes.to_bitmask().count_ones() as usize).min(lanes);
+                            previous = buckets;
+                            row += (lanes as i64) << MANTISSA_BITS;
+                        }
+                        sink.keep(found);
+                        done += WINDOW;
+                    }
+                },
+            )
+        },
+    );
     done
 }
 

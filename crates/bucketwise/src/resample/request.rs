@@ -236,7 +236,7 @@ pub struct Tuning {
     pub search: Search,
     /// The instruction set.
     pub simd: SimdLevel,
-    /// The rows that are mapped to buckets at a time, so that the mapping stays in cache.
+    /// The rows that are mapped at a time where buckets are short, so that the mapping stays in cache.
     pub slab_rows: NonZeroUsize,
     /// The values (rows times columns read) that make it worth waking one more thread.
     pub values_per_thread: NonZeroUsize,

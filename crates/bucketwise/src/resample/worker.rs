@@ -18,6 +18,8 @@ use crate::{Error, TimeText};
 const BATCH_BUCKETS: usize = 4096;
 /// They also do after this many rows, which bounds the decoded input that their states hold.
 const BATCH_ROWS: usize = 4 << 20;
+/// Long buckets make small mappings, so their slabs grow, by this factor at most.
+const MAX_SLAB_GROWTH: usize = 8;
 
 #[derive(Debug)]
 pub(super) struct Worker {
@@ -61,8 +63,10 @@ impl Worker {
     pub(super) fn consume(&mut self, table: &Table, rows: Range<usize>) -> Result<(), Error> {
         let (mut start, mut emitted_at) = (rows.start, rows.start);
         let mut previous = start.checked_sub(1).map(|row| table.time_at(row)).transpose()?;
+        let least_rows = table.plan.tuning.slab_rows.get();
+        let mut slab_rows = least_rows;
         while start < rows.end {
-            let end = rows.end.min(start.saturating_add(table.plan.tuning.slab_rows.get()));
+            let end = rows.end.min(start.saturating_add(slab_rows));
             let times = table.times(start..end)?;
             if self.check == OrderCheck::Checked && times.first() < previous {
                 return Err(table.time_error(start, bucket_index::Error::Unsorted { row: 0 }));
@@ -75,6 +79,10 @@ impl Worker {
                 self.emit(&table.plan, Finished::AllButTheLast)?;
                 emitted_at = end;
             }
+            let rows_per_batch =
+                (end - start).saturating_mul(BATCH_BUCKETS) / self.index.len().max(1);
+            slab_rows =
+                rows_per_batch.clamp(least_rows, least_rows.saturating_mul(MAX_SLAB_GROWTH));
             start = end;
         }
         Ok(())

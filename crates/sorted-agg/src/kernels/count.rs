@@ -17,7 +17,12 @@ pub(crate) fn update(level: Level, cuts: Cuts, validity: Option<&Validity>, coun
 }
 
 /// As [`update`], for the head and the tail alone. A sum or an extent counts the whole ranges.
-pub(crate) fn update_ends(level: Level, cuts: Cuts, validity: Option<&Validity>, counts: &mut [i64]) {
+pub(crate) fn update_ends(
+    level: Level,
+    cuts: Cuts,
+    validity: Option<&Validity>,
+    counts: &mut [i64],
+) {
     let (open, rest) = cuts.entries(counts);
     dispatch!(level, _ => {
         for (count, rows) in [(Some(open), Some(cuts.head())), (rest.last_mut(), cuts.tail())] {

@@ -45,7 +45,13 @@ impl Default for FloatSum {
 
 impl FloatSum {
     /// The entry of the range in progress is written too, so that it can be finished at any time.
-    pub(crate) fn update(&mut self, level: Level, block: Words, sums: &mut [f64], counts: &mut [i64]) {
+    pub(crate) fn update(
+        &mut self,
+        level: Level,
+        block: Words,
+        sums: &mut [f64],
+        counts: &mut [i64],
+    ) {
         let cuts = block.cuts;
         let (open, rest) = cuts.entries(sums);
         dispatch!(level, simd => {

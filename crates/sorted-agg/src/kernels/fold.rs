@@ -29,7 +29,7 @@ const TWO_VECTOR_ROWS: usize = 12;
 
 /// How far ahead memory is asked for. The hardware manages alone on a plain scan, but not while
 /// branches on ragged ranges are mispredicted. Set by `cargo xtask bench whole`.
-const PREFETCH_ROWS: usize = 256;
+const PREFETCH_ROWS: usize = 1024;
 
 /// A primitive, computed in eight lanes at a time.
 pub(super) trait Fold<S: Simd>: Copy {
@@ -88,7 +88,9 @@ pub(super) fn whole_ranges<S: Simd, F: Fold<S>>(
     let words = block.words;
     match block.validity {
         None => Source { simd, words, presence: Full }.by_length(fold, block, entries, counts),
-        Some(valid) => Source { simd, words, presence: valid.bits() }.by_length(fold, block, entries, counts),
+        Some(valid) => {
+            Source { simd, words, presence: valid.bits() }.by_length(fold, block, entries, counts)
+        }
     }
 }
 
@@ -104,7 +106,9 @@ pub(super) fn accumulate<S: Simd, F: Fold<S>>(
     let (words, mut local) = (block.words, *fold);
     let (lanes, _) = match block.validity {
         None => Source { simd, words, presence: Full }.strides(&mut local, lanes, rows),
-        Some(valid) => Source { simd, words, presence: valid.bits() }.strides(&mut local, lanes, rows),
+        Some(valid) => {
+            Source { simd, words, presence: valid.bits() }.strides(&mut local, lanes, rows)
+        }
     };
     *fold = local;
     lanes
@@ -147,7 +151,13 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
     }
 
     #[inline(always)]
-    fn by_length<F: Fold<S>>(self, fold: &mut F, block: Words, entries: &mut [F::Entry], counts: &mut [i64]) {
+    fn by_length<F: Fold<S>>(
+        self,
+        fold: &mut F,
+        block: Words,
+        entries: &mut [F::Entry],
+        counts: &mut [i64],
+    ) {
         let [first, .., last] = *block.cuts.starts else { return };
         let (rows, ranges) = (last - first, block.cuts.starts.len() - 1);
         let ranges_of = Ranges { offsets: block.cuts.starts, base: block.cuts.base };
@@ -163,12 +173,20 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
     // These two are never inlined, so that each loop has the registers to itself.
 
     #[inline(never)]
-    fn any_ranges<F: Fold<S>>(self, fold: &mut F, ranges: Ranges, entries: &mut [F::Entry], counts: &mut [i64]) {
+    fn any_ranges<F: Fold<S>>(
+        self,
+        fold: &mut F,
+        ranges: Ranges,
+        entries: &mut [F::Entry],
+        counts: &mut [i64],
+    ) {
         self.simd.vectorize(
             #[inline(always)]
             move || {
                 let mut local = *fold;
-                for ((entry, count), pair) in entries.iter_mut().zip(counts).zip(ranges.offsets.windows(2)) {
+                for ((entry, count), pair) in
+                    entries.iter_mut().zip(counts).zip(ranges.offsets.windows(2))
+                {
                     let rows = pair[0] - ranges.base..pair[1] - ranges.base;
                     (*entry, *count) = match rows.len() <= F::MAX_ROWS {
                         true => self.fold(&mut local, rows),
@@ -192,7 +210,9 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
         let Ranges { offsets, base } = ranges;
         // The last few ranges are too near the block's end to read past.
         let near_end = |start: &&usize| **start - base + SHORT * LANES > self.words.len();
-        let short = offsets.len() - 1 - offsets[..offsets.len() - 1].iter().rev().take_while(near_end).count();
+        let short = offsets.len()
+            - 1
+            - offsets[..offsets.len() - 1].iter().rev().take_while(near_end).count();
         for first in (0..short).step_by(u64::BITS as usize) {
             let group = first..short.min(first + u64::BITS as usize);
             let mut too_long = self.short_group::<SHORT, F>(
@@ -203,11 +223,21 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
             );
             while too_long != 0 {
                 let at = group.end - 1 - too_long.trailing_zeros() as usize;
-                self.any_ranges(fold, ranges.part(at..at + 1), &mut entries[at..], &mut counts[at..]);
+                self.any_ranges(
+                    fold,
+                    ranges.part(at..at + 1),
+                    &mut entries[at..],
+                    &mut counts[at..],
+                );
                 too_long &= too_long - 1;
             }
         }
-        self.any_ranges(fold, ranges.part(short..offsets.len() - 1), &mut entries[short..], &mut counts[short..]);
+        self.any_ranges(
+            fold,
+            ranges.part(short..offsets.len() - 1),
+            &mut entries[short..],
+            &mut counts[short..],
+        );
     }
 
     /// Returns one bit per range, the last one's lowest, set if its results are to be redone.
@@ -224,10 +254,13 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
             move || {
                 let (mut local, mut too_long) = (*fold, 0);
                 let mut start = ranges.offsets[0] - ranges.base;
-                for ((entry, count), end) in entries.iter_mut().zip(counts).zip(&ranges.offsets[1..]) {
+                for ((entry, count), end) in
+                    entries.iter_mut().zip(counts).zip(&ranges.offsets[1..])
+                {
                     let end = end - ranges.base;
                     too_long = 2 * too_long + u64::from(SHORT * LANES < end - start);
-                    (*entry, *count) = self.short::<SHORT, F>(&mut local, start, (end - start) % 64);
+                    (*entry, *count) =
+                        self.short::<SHORT, F>(&mut local, start, (end - start) % 64);
                     start = end;
                 }
                 *fold = local;
@@ -238,7 +271,12 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
 
     /// Equals [`fold`](Self::fold) to the bit, because the lanes that it leaves out are empty.
     #[inline(always)]
-    fn short<const SHORT: usize, F: Fold<S>>(self, fold: &mut F, start: usize, rows: usize) -> (F::Entry, i64) {
+    fn short<const SHORT: usize, F: Fold<S>>(
+        self,
+        fold: &mut F,
+        start: usize,
+        rows: usize,
+    ) -> (F::Entry, i64) {
         let words = &self.words[start..start + SHORT * LANES];
         let bits = self.presence.at(start) & low_bits(rows);
         let mut lanes = self.vector(fold, fold.empty(), words, bits, 0);
@@ -287,7 +325,14 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
     }
 
     #[inline(always)]
-    fn vector<F: Fold<S>>(self, fold: &mut F, lanes: F::Lanes, words: &[i64], bits: u64, vector: usize) -> F::Lanes {
+    fn vector<F: Fold<S>>(
+        self,
+        fold: &mut F,
+        lanes: F::Lanes,
+        words: &[i64],
+        bits: u64,
+        vector: usize,
+    ) -> F::Lanes {
         prefetch_index(words, vector * LANES + PREFETCH_ROWS);
         let words = i64x8::from_slice(self.simd, &words[vector * LANES..][..LANES]);
         fold.add(lanes, words, mask64x8::from_bitmask(self.simd, bits >> (vector * LANES)))

@@ -20,13 +20,21 @@ pub(crate) struct IntegerSum {
 }
 
 impl IntegerSum {
-    pub(crate) fn update(&mut self, level: Level, block: Words, sums: &mut [i128], counts: &mut [i64]) {
+    pub(crate) fn update(
+        &mut self,
+        level: Level,
+        block: Words,
+        sums: &mut [i128],
+        counts: &mut [i64],
+    ) {
         let (open, rest) = block.cuts.entries(sums);
         let counts = block.cuts.entries(counts).1;
         let (mut head, all_small) = wrapping_sums(level, block, rest, counts);
         if !all_small {
             let upper_head = self.sum_upper_halves(level, block, counts);
-            for (sum, upper) in rest.iter_mut().zip(&self.upper_sums).chain([(&mut head, &upper_head)]) {
+            for (sum, upper) in
+                rest.iter_mut().zip(&self.upper_sums).chain([(&mut head, &upper_head)])
+            {
                 // The lower halves sum to less than 2^64, so their wrapped sum is their sum.
                 *sum = (upper << 32) + i128::from((*sum - (upper << 32)) as u64);
             }
@@ -43,12 +51,23 @@ impl IntegerSum {
             }
         });
         self.upper_sums.resize(counts.len(), 0);
-        wrapping_sums(level, Words { words: &self.upper_halves, ..block }, &mut self.upper_sums, counts).0
+        wrapping_sums(
+            level,
+            Words { words: &self.upper_halves, ..block },
+            &mut self.upper_sums,
+            counts,
+        )
+        .0
     }
 }
 
 /// Writes the sums after the head to `rest`. Returns the head's, and whether all are exact.
-fn wrapping_sums(level: Level, block: Words, rest: &mut [i128], counts: &mut [i64]) -> (i128, bool) {
+fn wrapping_sums(
+    level: Level,
+    block: Words,
+    rest: &mut [i128],
+    counts: &mut [i64],
+) -> (i128, bool) {
     dispatch!(level, simd => {
         let mut sum = WrappingSum::new(simd, block.kind);
         let head = fold::all_ranges(simd, &mut sum, block, rest, counts);
