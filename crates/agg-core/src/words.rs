@@ -183,7 +183,7 @@ macro_rules! words {
 }
 
 words!(Signed: i8, i16, i32, i64 => i64::from, |word| word as Self);
-words!(Unsigned: u8, u16, u32, u64 => |value| u64::from(value) as i64, |word| word as Self);
+words!(Unsigned: u8, u16, u32, u64 => |value| value as i64, |word| word as Self);
 words!(Float: f32, f64 => float_word, |word| f64::from_bits(word as u64) as Self);
 words!(Float: f16 => float_word, |word| Self::from_f64(f64::from_bits(word as u64)));
 

@@ -1,1 +1,22 @@
-fn main() {}
+//! The `bucketwise` command: files in, files out. The work itself is the facade's.
+
+mod args;
+mod failure;
+mod input;
+mod output;
+mod progress;
+mod resample;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Command;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Resample(args) => resample::run(&args),
+    };
+    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}

@@ -1,4 +1,4 @@
-//! The chart: for each cell, how many times as fast as the `ArcticDB` method bucketwise is.
+//! The chart: for each cell, how many times as fast as the ArcticDB method bucketwise is.
 
 use std::path::Path;
 

@@ -73,8 +73,8 @@ impl Cursor for EvenCursor {
     }
 
     #[inline(always)]
-    #[expect(clippy::manual_saturating_arithmetic, reason = "the width's sign needs no test")]
     fn next(self) -> Self {
+        // Unlike `saturating_add`, this need not test the sign of the width.
         let last = self.last.checked_add(self.width).unwrap_or(i64::MAX);
         Self { label: self.label.wrapping_add(self.width), last, ..self }
     }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use agg_core::decoded_type;
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use bucket_index::Grid;
 use sorted_agg::Aggregator;
 
@@ -83,7 +83,16 @@ fn time_column(request: &Resample, schemas: &[SchemaRef]) -> Result<Column, Erro
         Some(name) => name,
         None => only_time_column(schemas)?,
     };
-    let column = Column::find(name, schemas)?;
+    let mut column = Column::find(name, schemas)?;
+    if column.data_type == DataType::Null {
+        // There are no times to go by, as in a file with only a header, so the rule decides.
+        let is_integer = Grid::new(&request.grid, &DataType::Int64).is_ok();
+        column.data_type = if is_integer {
+            DataType::Int64
+        } else {
+            DataType::Timestamp(TimeUnit::Nanosecond, None)
+        };
+    }
     // Days differ from zone to zone, so UTC as the common one would be a guess.
     let zone = |data_type: &DataType| match decoded_type(data_type) {
         DataType::Timestamp(_, zone) => zone.clone(),

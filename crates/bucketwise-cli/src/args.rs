@@ -1,0 +1,110 @@
+//! The command line, and its translation into a request.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use bucketwise::{Agg, Clock, Moment, Nan, Order, Origin, Resample, Rule, Side, Span, Zone};
+use clap::{Args, Parser};
+
+use crate::{input::csv, output};
+
+/// Fast, exact aggregation of time series in Parquet, Arrow and CSV files
+#[derive(Debug, Parser)]
+#[command(name = "bucketwise", version, max_term_width = 100)]
+pub(crate) enum Command {
+    /// Put rows into time buckets, and aggregate each bucket
+    #[command(
+        after_help = "Example:\n  bucketwise resample weather.parquet --every 1d --agg high=temp:max --agg precip:sum"
+    )]
+    Resample(ResampleArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ResampleArgs {
+    /// Parquet, Arrow IPC, CSV or TSV files, read as one table; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// A width (250ms, 15min, 1h30min), days (1d), or edges (2024-01-01,2024-04-01,2024-07-01)
+    #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
+    every: Rule,
+    /// An aggregate, repeatable: count, size, sum, mean, min, max, first, last or ohlc
+    #[arg(long = "agg", required = true, value_name = "[NAME=]COLUMN:FUNCTION")]
+    pub(crate) aggs: Vec<Agg>,
+    /// The time column [default: the only one]
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) on: Option<String>,
+    /// The edge that belongs to a bucket [default: left]
+    #[arg(long, value_name = "left|right", help_heading = "Buckets")]
+    closed: Option<Side>,
+    /// The edge that names a bucket [default: left]
+    #[arg(long, value_name = "left|right", help_heading = "Buckets")]
+    label: Option<Side>,
+    /// Where edges are counted from: epoch, start, start_day, end, end_day or a time
+    #[arg(long, default_value = "epoch", allow_hyphen_values = true, help_heading = "Buckets")]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    pub(crate) origin: Origin,
+    /// Move every edge, such as by 9h30min
+    #[arg(long, value_name = "LENGTH", allow_hyphen_values = true, help_heading = "Buckets")]
+    offset: Option<Span>,
+    /// The zone of the buckets; unzoned times are then read as UTC [default: the column's]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = "Buckets")]
+    tz: Option<Zone>,
+    /// Whether widths follow the wall clock through its changes
+    #[arg(long, value_name = "wall|elapsed", default_value = "wall", help_heading = "Buckets")]
+    clock: Clock,
+    /// Leave out the rows before this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Buckets")]
+    start: Option<Moment>,
+    /// Leave out the rows at this time and after
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Buckets")]
+    end: Option<Moment>,
+    /// Make a result null if it has fewer values than this
+    #[arg(
+        long,
+        alias = "min_count",
+        value_name = "N",
+        default_value_t = 1,
+        help_heading = "Values"
+    )]
+    min_count: usize,
+    /// Whether NaN spreads to the result or counts as null
+    #[arg(
+        long,
+        value_name = "propagate|skip",
+        default_value = "propagate",
+        help_heading = "Values"
+    )]
+    nan: Nan,
+    /// What is known of the times' order: nothing, sorted (checked) or sorted (not checked)
+    #[arg(long, value_name = "any|sorted|trusted", default_value = "any", help_heading = "Input")]
+    pub(crate) order: Order,
+    /// The most threads to use [default: one per core]
+    #[arg(long, value_name = "N", help_heading = "Input")]
+    pub(crate) threads: Option<NonZeroUsize>,
+    #[command(flatten, next_help_heading = "Input")]
+    pub(crate) csv: csv::Options,
+    #[command(flatten, next_help_heading = "Output")]
+    pub(crate) output: output::Options,
+}
+
+impl ResampleArgs {
+    pub(crate) fn request(&self) -> Resample {
+        fn set<T>(
+            request: Resample,
+            value: Option<T>,
+            setter: fn(Resample, T) -> Resample,
+        ) -> Resample {
+            value.into_iter().fold(request, setter)
+        }
+        let request = Resample::every(self.every.clone()).origin(self.origin).clock(self.clock);
+        let request = request.min_count(self.min_count).nan(self.nan).order(self.order);
+        let request = set(request, self.on.clone(), Resample::on);
+        let request = set(request, self.closed, Resample::closed);
+        let request = set(request, self.label, Resample::label);
+        let request = set(request, self.offset, Resample::offset);
+        let request = set(request, self.tz.clone(), Resample::tz);
+        let request = set(request, self.start, Resample::start);
+        let request = set(request, self.end, Resample::end);
+        let request = set(request, self.threads, Resample::threads);
+        self.aggs.iter().cloned().fold(request, Resample::agg)
+    }
+}

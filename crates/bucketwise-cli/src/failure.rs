@@ -1,0 +1,50 @@
+//! Turns an error into a message and an exit code: 2 for a wrong call, 1 for bad data.
+
+use std::{io, process::ExitCode};
+
+use bucketwise::{Error, agg_core, bucket_index, sorted_agg};
+
+use crate::terminal;
+
+/// A mistake in the arguments that only the command can notice.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct WrongCall(pub(crate) String);
+
+pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    // Many errors already quote their source.
+    let mut message = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    if let Some(Error::NoTimeColumn(_)) = error.downcast_ref() {
+        message += " with --on";
+    }
+    terminal::say("error", &message);
+    let is_call = error.is::<WrongCall>() || error.downcast_ref().is_some_and(is_wrong_call);
+    ExitCode::from(if is_call { 2 } else { 1 })
+}
+
+fn is_wrong_call(error: &Error) -> bool {
+    use bucket_index::Error::{NotATime, Setting};
+    matches!(
+        error,
+        Error::DuplicateName(_)
+            | Error::MissingColumn { .. }
+            | Error::NoTimeColumn(_)
+            | Error::MixedZones(_)
+            | Error::Time { cause: NotATime(_) | Setting { .. }, .. }
+            | Error::Values {
+                cause: sorted_agg::Error::Aggregate(agg_core::Error::UnsupportedType { .. }),
+                ..
+            }
+    )
+}

@@ -1,0 +1,205 @@
+//! Several files of any format, read as one table.
+
+pub(crate) mod csv;
+mod guard;
+mod ipc;
+mod parquet;
+mod pipeline;
+mod source;
+
+use std::{iter, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, bail};
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, SchemaRef};
+use bucketwise::{Agg, Suggestion};
+
+use self::{
+    pipeline::{Batches, Tasks},
+    source::Source,
+};
+use crate::{failure::WrongCall, progress::Progress};
+
+/// How often the input may have to be read. A pipe that is needed twice is copied to disk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Passes {
+    One,
+    Several,
+}
+
+pub(crate) struct Table {
+    inputs: Vec<Arc<Input>>,
+    threads: usize,
+}
+
+#[derive(Clone)]
+struct Input {
+    source: Source,
+    format: Format,
+}
+
+#[derive(Clone)]
+enum Format {
+    Parquet(parquet::Layout),
+    Ipc(ipc::Layout),
+    Csv(csv::Layout),
+}
+
+/// What to read from one input.
+struct Selection {
+    /// The places of the columns, in increasing order.
+    columns: Vec<usize>,
+    batch_rows: usize,
+    progress: Progress,
+}
+
+impl Table {
+    pub(crate) fn open(
+        paths: &[PathBuf],
+        csv: &csv::Options,
+        passes: Passes,
+        threads: usize,
+    ) -> Result<Self> {
+        if paths.iter().filter(|path| *path == "-").count() > 1 {
+            bail!(WrongCall("standard input can be read only once".into()));
+        }
+        let mut inputs = Vec::new();
+        for path in paths {
+            let source = Source::open(path)?;
+            let name = source.name().to_owned();
+            inputs.push(Arc::new(
+                guard::decoding(|| Input::open(source, csv, passes)).context(name)?,
+            ));
+        }
+        let table = Self { inputs, threads };
+        csv.check_names(&table.schemas())?;
+        Ok(table)
+    }
+
+    pub(crate) fn schemas(&self) -> Vec<SchemaRef> {
+        self.inputs.iter().map(|input| input.schema()).collect()
+    }
+
+    /// Fails, naming the file, unless every input has `column`.
+    pub(crate) fn require(&self, column: &str) -> Result<()> {
+        let Some(input) = self.inputs.iter().find(|input| input.schema().index_of(column).is_err())
+        else {
+            return Ok(());
+        };
+        let schema = input.schema();
+        let suggestion =
+            Suggestion::new(column, schema.fields().iter().map(|field| &**field.name()));
+        bail!("{}: there is no column {column:?}; {suggestion}", input.source.name())
+    }
+
+    /// The bytes that reading `columns` will take from files, unless one is a pipe.
+    pub(crate) fn bytes(&self, columns: &[String]) -> Option<u64> {
+        let bytes = |input: &Arc<Input>| match &input.format {
+            Format::Parquet(layout) => Some(layout.bytes(&places(&input.schema(), columns))),
+            Format::Ipc(_) | Format::Csv(_) => input.source.len(),
+        };
+        self.inputs.iter().map(bytes).sum()
+    }
+
+    /// The rows of all inputs in order, with those of `columns` that each has.
+    pub(crate) fn read(
+        &self,
+        columns: &[String],
+        progress: &Progress,
+    ) -> impl Iterator<Item = Result<RecordBatch>> + use<> {
+        let batch_rows = pipeline::batch_rows(self.threads, columns.len());
+        let (columns, progress) = (columns.to_vec(), progress.clone());
+        let tasks = self.inputs.clone().into_iter().flat_map(move |input| {
+            let columns = places(&input.schema(), &columns);
+            input.tasks(Selection { columns, batch_rows, progress: progress.clone() })
+        });
+        pipeline::run(Box::new(tasks), self.threads)
+    }
+
+    /// Whether some CSV types rest on the first rows alone, and could be settled by a full pass.
+    pub(crate) fn has_guessed_types(&self) -> bool {
+        self.csv_inputs().any(|(source, layout)| source.len().is_some() && !layout.is_settled())
+    }
+
+    pub(crate) fn settle_types(&mut self) -> Result<()> {
+        for input in &mut self.inputs {
+            if let Input { source, format: Format::Csv(layout) } = Arc::make_mut(input)
+                && source.len().is_some()
+            {
+                layout.settle(source).with_context(|| source.name().to_owned())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails at the value that made a CSV column text, where the request needs numbers or times.
+    pub(crate) fn check_text(&self, on: Option<&str>, aggs: &[Agg]) -> Result<()> {
+        self.csv_inputs().try_for_each(|(source, layout)| {
+            layout.check_text(on, aggs).with_context(|| source.name().to_owned())
+        })
+    }
+
+    fn csv_inputs(&self) -> impl Iterator<Item = (&Source, &csv::Layout)> {
+        self.inputs.iter().filter_map(|input| match &input.format {
+            Format::Csv(layout) => Some((&input.source, layout)),
+            _ => None,
+        })
+    }
+}
+
+impl Input {
+    /// Tells the format by the first bytes, since pipes have no extension.
+    fn open(mut source: Source, csv: &csv::Options, passes: Passes) -> Result<Self> {
+        let head = source.head(8, |head| head.len() >= 8)?;
+        if passes == Passes::Several || head.starts_with(b"PAR1") || head.starts_with(b"ARROW1") {
+            source.spool()?;
+        }
+        let format = match head[..] {
+            [] => bail!("the file is empty"),
+            [b'P', b'A', b'R', b'1', ..] => Format::Parquet(parquet::Layout::read(&source)?),
+            [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Format::Ipc(ipc::Layout::of_file(&source)?),
+            [0xff, 0xff, 0xff, 0xff, ..] => Format::Ipc(ipc::Layout::of_stream(&source)?),
+            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+                bail!("the file is compressed; decompress it into a pipe, and read - instead")
+            }
+            [b'P', b'K', 3, 4, ..] => bail!("this is a workbook or a zip archive; save it as CSV"),
+            _ => Format::Csv(csv::Layout::read(&source, csv)?),
+        };
+        Ok(Self { source, format })
+    }
+
+    fn schema(&self) -> SchemaRef {
+        match &self.format {
+            Format::Parquet(layout) => layout.schema(),
+            Format::Ipc(layout) => layout.schema(),
+            Format::Csv(layout) => layout.schema(),
+        }
+    }
+
+    /// The input's tasks, with its name on every error.
+    fn tasks(&self, selection: Selection) -> Tasks {
+        let tasks = guard::decoding(|| match &self.format {
+            Format::Parquet(layout) => layout.tasks(&self.source, selection),
+            Format::Ipc(layout) => layout.tasks(&self.source, selection),
+            Format::Csv(layout) => layout.tasks(&self.source, selection),
+        });
+        let tasks =
+            tasks.unwrap_or_else(|error| Box::new(iter::once(pipeline::once(|| Err(error)))));
+        let name = self.source.name().to_owned();
+        Box::new(tasks.map(move |mut batches| {
+            let name = name.clone();
+            let next = move || {
+                guard::decoding(|| batches.next().transpose())
+                    .with_context(|| name.clone())
+                    .transpose()
+            };
+            Box::new(iter::from_fn(next)) as Batches
+        }))
+    }
+}
+
+fn places(schema: &Schema, columns: &[String]) -> Vec<usize> {
+    (0..schema.fields().len())
+        .filter(|&place| columns.contains(schema.field(place).name()))
+        .collect()
+}
