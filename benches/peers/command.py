@@ -28,7 +28,7 @@ start = time.perf_counter()
 print(time.perf_counter() - start)
 """
 DUCKDB = PEER.format(
-    imports="import duckdb",
+    imports="import duckdb; duckdb.sql('SET enable_progress_bar = false')",
     work='''duckdb.sql(f"""
     COPY (SELECT time_bucket(INTERVAL {seconds} SECOND, time) AS time,
                  max(price) AS high, sum(size) AS volume

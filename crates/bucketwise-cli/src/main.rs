@@ -14,6 +14,11 @@ use clap::Parser;
 
 use crate::args::Command;
 
+/// glibc returns each decoded batch to the system and faults it in again, which takes nearly half
+/// the time on Parquet. Set by `benches/peers/command.py`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Resample(args) => resample::run(&args),

@@ -110,7 +110,7 @@ fn csv_values_keep_every_digit() {
 fn files_as_people_save_them_read_alike() {
     let clean = "time,city,x\n2024-01-01 10:00,Zürich,1\n2024-01-01 11:00,Genève,2\n2024-01-02 10:00,Zürich,4\n";
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [Vec<u8>; 7] = [
+    let variants: [Vec<u8>; 8] = [
         clean.replace('\n', "\r\n").into(),
         clean.replace('\n', "\r").into(),
         format!("\u{feff}{}", clean.replace(',', ";")).into(),
@@ -118,6 +118,7 @@ fn files_as_people_save_them_read_alike() {
         clean.replace(",1\n", ", 1 \n").replace("Zürich", "\"Zürich\"").trim_end().into(),
         clean.chars().map(|c| c as u8).collect(),
         utf16,
+        format!("Readings,,\n,,\n{clean}").into(),
     ];
     let folder = Folder::new();
     for (number, variant) in variants.into_iter().enumerate() {

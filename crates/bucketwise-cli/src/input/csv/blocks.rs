@@ -94,7 +94,9 @@ impl<R: Read> Blocks<R> {
             let block = self.next().context("the file has no header")??;
             let mut reader = block.reader();
             while records > 0 && reader.read_byte_record(&mut record)? {
-                records -= 1;
+                // A spreadsheet pads its title and blank rows to the table's width.
+                let is_padded = record.len() > 1 && record.iter().skip(1).all(<[u8]>::is_empty);
+                records -= usize::from(records > 1 || !is_padded);
             }
             let end = reader.position().byte() as usize;
             let line = block.line + memchr_iter(b'\n', &block.bytes[..end]).count();
