@@ -8,3 +8,7 @@ pub mod suites;
 mod workload;
 
 pub use harness::Harness;
+
+/// The command's allocator, for every contender alike.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

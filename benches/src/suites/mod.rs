@@ -7,7 +7,7 @@ mod whole;
 use std::num::NonZeroUsize;
 
 use arrow_array::RecordBatch;
-use bucketwise::{Resample, SimdLevel, Tuning};
+use bucketwise::{Order, Resample, SimdLevel, Tuning};
 
 use crate::{
     baselines::read,
@@ -36,9 +36,12 @@ fn resamplers<'a>(
     let mut contenders = vec![contender("read", move || read::checksum(&buffers))];
 
     let on = |threads| request.clone().threads(NonZeroUsize::new(threads).expect("not zero"));
-    let forced = avx2().map(|simd| ("avx2", on(1).tuning(Tuning { simd, ..Tuning::default() })));
-    for (name, request) in [("bucketwise", on(1)), ("two-threads", on(2))].into_iter().chain(forced)
-    {
+    let mut requests = vec![("bucketwise", on(1)), ("two-threads", on(2))];
+    if let Some(simd) = avx2() {
+        let forced = on(1).tuning(Tuning { simd, ..Tuning::default() });
+        requests.extend([("avx2", forced.clone()), ("avx2-trusted", forced.order(Order::Trusted))]);
+    }
+    for (name, request) in requests {
         let result = request.run(batches).and_then(|result| result.concat());
         cell.check(name, result.is_ok_and(|batch| is_right(&batch)));
         contenders.push(contender(name, move || request.run(batches)));

@@ -72,6 +72,18 @@ impl Validity {
         (between + below(last, rows.end) - below(first, rows.start)) as usize
     }
 
+    /// Prepares, in `scratch`, to count many short ranges.
+    #[inline(always)]
+    pub(crate) fn ranks<'a>(&self, scratch: &'a mut Vec<(u64, usize)>) -> Ranks<'a> {
+        scratch.resize(self.words.len(), (0, 0));
+        let mut count = 0;
+        for (entry, &word) in scratch.iter_mut().zip(&self.words) {
+            *entry = (u64::from_le(word), count);
+            count += word.count_ones() as usize;
+        }
+        Ranks(scratch)
+    }
+
     /// The first valid row among `rows`.
     #[inline(always)]
     pub(crate) fn first(&self, mut rows: Range<usize>) -> Option<usize> {
@@ -105,10 +117,29 @@ impl Validity {
     }
 }
 
+/// Each word of a [`Validity`], and the valid rows before it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ranks<'a>(&'a [(u64, usize)]);
+
+impl Ranks<'_> {
+    /// The valid rows before `row`.
+    #[inline(always)]
+    pub(crate) fn before(self, row: usize) -> usize {
+        let (word, earlier) = self.0[row / 64];
+        earlier + (word & low_bits(row % 64)).count_ones() as usize
+    }
+}
+
 /// Says which rows hold a value. Kernels are compiled once for each kind.
 pub(crate) trait Presence: Copy {
     /// One bit for each of at least 56 rows from `row` on.
     fn at(self, row: usize) -> u64;
+
+    /// How many rows before `row` a run of [`strides`](Self::strides) must start.
+    fn lead(row: usize) -> usize;
+
+    /// The bits of 32 rows at a time, from `row` on.
+    fn strides(&self, row: usize) -> impl Iterator<Item = &[u8; 4]>;
 }
 
 /// No row is null.
@@ -119,6 +150,16 @@ impl Presence for Full {
     #[inline(always)]
     fn at(self, _: usize) -> u64 {
         u64::MAX
+    }
+
+    #[inline(always)]
+    fn lead(_: usize) -> usize {
+        0
+    }
+
+    #[inline(always)]
+    fn strides(&self, _: usize) -> impl Iterator<Item = &[u8; 4]> {
+        std::iter::repeat(&[u8::MAX; 4])
     }
 }
 
@@ -136,6 +177,16 @@ impl Presence for Bits<'_> {
     fn at(self, row: usize) -> u64 {
         let bytes = self.0[row / 8..row / 8 + 8].try_into().expect("the slice has eight bytes");
         u64::from_le_bytes(bytes) >> (row % 8)
+    }
+
+    #[inline(always)]
+    fn lead(row: usize) -> usize {
+        row % 8
+    }
+
+    #[inline(always)]
+    fn strides(&self, row: usize) -> impl Iterator<Item = &[u8; 4]> {
+        self.0[row / 8..].as_chunks().0.iter()
     }
 }
 

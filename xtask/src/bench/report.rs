@@ -11,7 +11,8 @@ type Ratio = (&'static str, fn(&Cell) -> Option<f64>);
 
 const SEARCHES: &[&str] =
     &["per-row", "arcticdb", "bucketwise", "avx2", "linear", "gallop", "vector"];
-const RESAMPLES: &[&str] = &["read", "arcticdb", "bucketwise", "avx2", "two-threads"];
+const RESAMPLES: &[&str] =
+    &["read", "arcticdb", "bucketwise", "avx2", "avx2-trusted", "two-threads"];
 const SPEEDUP: Ratio = ("speed-up", |cell| cell.ratio("arcticdb", "bucketwise"));
 const OVER_BEST: Ratio = ("over best", Cell::regret);
 const OVER_READ: Ratio = ("over read", |cell| cell.ratio("bucketwise", "read"));

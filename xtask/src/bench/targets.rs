@@ -27,7 +27,19 @@ const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
     ("Whole over read, 1,000 rows per bucket", &["whole", "Dense-1k"], OVER_READ, AtMost(1.3)),
     ("Whole over read, 100 rows per bucket", &["whole", "Dense-100"], OVER_READ, AtMost(1.6)),
     ("Whole over read, 10 rows per bucket", &["whole", "Dense-10"], OVER_READ, AtMost(4.0)),
-    ("Speed-up when forced to AVX2", &[], |cell| cell.ratio("arcticdb", "avx2"), AtLeast(1.0)),
+    ("AVX2 speed-up, mapping", &["mapping"], |cell| cell.ratio("arcticdb", "avx2"), AtLeast(1.0)),
+    (
+        "AVX2 speed-up, whole, neither checks order",
+        &["whole"],
+        |cell| cell.ratio("arcticdb", "avx2-trusted"),
+        AtLeast(1.0),
+    ),
+    (
+        "AVX2 speed-up, whole, only bucketwise checks",
+        &["whole"],
+        |cell| cell.ratio("arcticdb", "avx2"),
+        AtLeast(1.0),
+    ),
     (
         "Two threads' speed-up over one",
         &[],

@@ -1,8 +1,8 @@
 //! Galloping search, from a guess that each bucket is as long as the one before.
 //!
 //! On evenly spaced times the guess is right, and a bucket costs two loads that do not wait for
-//! the bucket before. On a miss the search gallops outwards from the guess, so its cost grows
-//! with the logarithm of the error and not of the bucket.
+//! the bucket before. On a miss the search gallops outwards from the guess, in steps that start at
+//! the last error, so its cost grows with the logarithm of the error and not of the bucket.
 
 use super::{Rows, Sink};
 use crate::{grid::Cursor, times::Run};
@@ -12,6 +12,8 @@ use crate::{grid::Cursor, times::Run};
 pub(super) struct Pace {
     /// The rows in the last finished bucket.
     pub(super) length: usize,
+    /// How far that was from the guess, and so how far to reach on the next miss.
+    pub(super) error: usize,
     /// Buckets shorter than this count as misses even when they are guessed right.
     pub(super) min_length: usize,
     /// A miss costs as much as scanning this many rows. Zero never gives up.
@@ -25,6 +27,13 @@ pub(super) struct Pace {
 const SLACK_MISSES: usize = 3;
 
 impl Pace {
+    /// Learns from a bucket of `length` rows, and says whether the guess was right.
+    #[inline(always)]
+    fn learn(&mut self, length: usize) -> bool {
+        (self.error, self.length) = (length.abs_diff(self.length), length);
+        self.error == 0
+    }
+
     /// Charges a miss at `row`, and says whether a scan would have been faster of late.
     #[inline(always)]
     fn falls_behind(&mut self, row: usize) -> bool {
@@ -68,8 +77,8 @@ fn search_rows<C: Cursor>(
         if !sink.has_room(1) {
             return (rest.first - rows.first, Stop::Exhausted);
         }
-        let length = end_bucket(open, start + pace.length, &mut rest, sink) - start;
-        let is_steady = std::mem::replace(&mut pace.length, length) == length;
+        let length = end_bucket(open, start, pace, &mut rest, sink) - start;
+        let is_steady = pace.learn(length);
         if pace.falls_behind(rest.first) {
             return (rest.first - rows.first, Stop::Outrun);
         }
@@ -93,7 +102,7 @@ pub(super) fn hop<C: Cursor>(
     sink: &mut Sink,
 ) -> usize {
     let Some(last) = runs.last().map(Run::last) else { return 0 };
-    let (mut open, mut length, mut rest) = (*cursor, pace.length, runs);
+    let (mut open, mut local_pace, mut rest) = (*cursor, *pace, runs);
     sink.locally(|sink| {
         let (mut start, mut stride) = (sink.starts()[sink.len() - 1], 0);
         while !rest.is_empty() && sink.has_room(1) {
@@ -102,20 +111,20 @@ pub(super) fn hop<C: Cursor>(
                 rest = &[];
                 break;
             }
-            stride = gallop_around(rest, stride.min(rest.len() - 1), |run| run.last() <= inside);
+            stride = gallop_around(rest, stride.min(rest.len() - 1), 1, |run| run.last() <= inside);
             rest = &rest[stride..];
             if rest[0].last() > limit.min(open.next().last()) {
                 break;
             }
-            let end = end_bucket(&mut open, start + length, &mut rest[0].rows(), sink);
+            let end = end_bucket(&mut open, start, &local_pace, &mut rest[0].rows(), sink);
             rest = &rest[1..];
-            if std::mem::replace(&mut length, end - start) == length {
-                repeat_hop(&mut open, end, length, stride, limit, &mut rest, sink);
+            if local_pace.learn(end - start) {
+                repeat_hop(&mut open, end, end - start, stride, limit, &mut rest, sink);
             }
             start = sink.starts()[sink.len() - 1];
         }
     });
-    (*cursor, pace.length) = (open, length);
+    (*cursor, *pace) = (open, local_pace);
     runs.len() - rest.len()
 }
 
@@ -150,13 +159,19 @@ fn repeat_hop<C: Cursor>(
     (*cursor, *runs) = (open, &runs[found * (stride + 1)..]);
 }
 
-/// Finds the end of the open bucket among `rows`, near the row `guess`, and opens the next bucket.
+/// Finds the end of the open bucket from `start` among `rows`, and opens the next bucket.
 ///
 /// Returns that one's first row, and leaves in `rows` the ones after it.
 #[inline(always)]
-fn end_bucket<C: Cursor>(open: &mut C, guess: usize, rows: &mut Rows, sink: &mut Sink) -> usize {
-    let guess = guess.saturating_sub(rows.first).min(rows.times.len() - 1);
-    let end = gallop_around(rows.times, guess, |&time| time <= open.last());
+fn end_bucket<C: Cursor>(
+    open: &mut C,
+    start: usize,
+    pace: &Pace,
+    rows: &mut Rows,
+    sink: &mut Sink,
+) -> usize {
+    let guess = (start + pace.length).saturating_sub(rows.first).min(rows.times.len() - 1);
+    let end = gallop_around(rows.times, guess, pace.error.max(1), |&time| time <= open.last());
     *open = open.seek(rows.times[end]);
     sink.push(open.label(), rows.first + end);
     *rows = rows.skip(end + 1);
@@ -183,12 +198,17 @@ fn repeat<C: Cursor>(open: &mut C, length: usize, rows: &mut Rows, sink: &mut Si
     *rows = rows.skip(found * length);
 }
 
-/// The first of `items` that is not inside, searching outwards from `guess`.
+/// The first of `items` that is not inside, searching outwards from `guess`, first by `reach`.
 ///
 /// The final item must not be. The one found then is not either, however the items are ordered.
 #[inline(always)]
-fn gallop_around<T>(items: &[T], guess: usize, is_inside: impl Fn(&T) -> bool) -> usize {
-    let (mut low, mut high, mut reach) = (guess + 1, guess, 1);
+fn gallop_around<T>(
+    items: &[T],
+    guess: usize,
+    mut reach: usize,
+    is_inside: impl Fn(&T) -> bool,
+) -> usize {
+    let (mut low, mut high) = (guess + 1, guess);
     if is_inside(&items[guess]) {
         loop {
             high = (guess + reach).min(items.len() - 1);
@@ -237,7 +257,7 @@ mod tests {
                 let expected = times.iter().take_while(|&&time| time <= last).count();
                 assert_eq!(gallop_forwards(&times, |&time| time <= last), expected);
                 for guess in 0..times.len() {
-                    let found = gallop_around(&times, guess, |&time| time <= last);
+                    let found = gallop_around(&times, guess, 1 + guess % 5, |&time| time <= last);
                     assert_eq!(found, expected, "len {len}, last {last}, guess {guess}");
                 }
             }

@@ -45,7 +45,7 @@ impl Pilot {
             current,
             is_forced,
             simd,
-            pace: Pace { length: 1, min_length, miss_rows, rival_row: 0 },
+            pace: Pace { length: 1, error: 0, min_length, miss_rows, rival_row: 0 },
         }
     }
 
@@ -117,7 +117,12 @@ impl Pilot {
         let even_length = even_length(starts).filter(|&length| length >= EVEN_GALLOP_ROWS);
         if even_length.is_some() || length >= GALLOP_ROWS {
             self.current = Search::Gallop;
-            self.pace = Pace { length: even_length.unwrap_or(length), rival_row: row, ..self.pace };
+            self.pace = Pace {
+                length: even_length.unwrap_or(length),
+                error: 0,
+                rival_row: row,
+                ..self.pace
+            };
         } else {
             self.current = scan_for(length);
         }

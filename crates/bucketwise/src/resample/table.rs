@@ -21,8 +21,18 @@ pub(super) struct Table {
     /// The rows ever pushed, those that were cleared or had a null time among them.
     input_rows: usize,
     null_times: usize,
-    /// The last schema seen, and where it has the time and the value columns.
-    binding: Option<(SchemaRef, usize, Vec<Option<usize>>)>,
+    /// For the last schema seen.
+    binding: Option<Binding>,
+}
+
+/// Where a schema has the planned columns.
+#[derive(Debug)]
+struct Binding {
+    schema: SchemaRef,
+    time: usize,
+    values: Vec<Option<usize>>,
+    /// Whether all have their planned types, so that none need be looked at.
+    is_exact: bool,
 }
 
 /// What is left of one batch.
@@ -58,14 +68,18 @@ impl Table {
 
     /// Appends `batch`, or on failure changes nothing.
     pub(super) fn push(&mut self, batch: &RecordBatch) -> Result<(), Error> {
-        if self.binding.as_ref().is_none_or(|(schema, ..)| schema != batch.schema_ref()) {
+        if self.binding.as_ref().is_none_or(|binding| binding.schema != *batch.schema_ref()) {
             self.binding = Some(self.bind(batch.schema())?);
         }
-        let (_, time, places) = self.binding.as_ref().expect("it was just bound");
-        let mut times = self.plan.time.cast(batch.column(*time))?;
-        let mut values = Vec::with_capacity(places.len());
-        for (column, place) in self.plan.values.iter().zip(places) {
-            values.push(place.map(|at| column.conform(batch.column(at))).transpose()?);
+        let binding = self.binding.as_ref().expect("it was just bound");
+        let mut times = batch.column(binding.time).clone();
+        let values = binding.values.iter().map(|place| place.map(|at| batch.column(at).clone()));
+        let mut values: Vec<_> = values.collect();
+        if !binding.is_exact {
+            times = self.plan.time.cast(&times)?;
+            for (column, array) in self.plan.values.iter().zip(&mut values) {
+                *array = array.as_ref().map(|array| column.conform(array)).transpose()?;
+            }
         }
 
         let kept =
@@ -151,13 +165,22 @@ impl Table {
         self.parts.partition_point(|part| part.start <= row).saturating_sub(1)
     }
 
-    fn bind(&self, schema: SchemaRef) -> Result<(SchemaRef, usize, Vec<Option<usize>>), Error> {
+    fn bind(&self, schema: SchemaRef) -> Result<Binding, Error> {
         let name = &self.plan.time.name;
         let time = columns::place_in(&schema, name)?;
         let time = time.ok_or_else(|| columns::missing(name, std::slice::from_ref(&schema)))?;
         let values = self.plan.values.iter().map(|column| columns::place_in(&schema, &column.name));
-        let values = values.collect::<Result<_, _>>()?;
-        Ok((schema, time, values))
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        let mut places = self
+            .plan
+            .values
+            .iter()
+            .zip(values.iter().copied())
+            .chain([(&self.plan.time, Some(time))]);
+        let is_exact = places.all(|(column, place)| {
+            place.is_none_or(|at| *schema.field(at).data_type() == column.data_type)
+        });
+        Ok(Binding { schema, time, values, is_exact })
     }
 }
 

@@ -141,7 +141,8 @@ impl Worker {
                 Err(cause) => return Err(Error::values(&column.name, cause)),
             });
         }
-        let labels = plan.grid.label_array(self.labels.drain(..buckets).as_slice().to_vec());
+        let later = self.labels.split_off(buckets);
+        let labels = plan.grid.label_array(std::mem::replace(&mut self.labels, later));
         let outputs = plan.outputs.iter().map(|&(column, output)| results[column][output].clone());
         Ok(RecordBatch::try_new(
             plan.schema.clone(),

@@ -71,7 +71,7 @@ impl FloatSum {
         let rows = cuts.tail().unwrap_or(cuts.head()).len();
         self.turn_to(range);
         if self.rows + rows < RUN_ROWS {
-            self.advance(rows);
+            self.advance(0, rows);
         } else {
             let run = dispatch!(level, simd => fold::reduce(&Floats(simd), self.vectors(simd)));
             self.end_run(run, (self.rows + rows) % RUN_ROWS);
@@ -96,14 +96,15 @@ impl FloatSum {
     fn extend<S: Simd>(&mut self, simd: S, block: Words, mut rows: Range<usize>) -> f64 {
         loop {
             let part = rows.start..rows.end.min(rows.start + RUN_ROWS - self.rows);
-            let lanes =
+            // Only a block's head has lanes carried in, and its lead is 0.
+            let (lanes, lead) =
                 fold::accumulate(simd, &mut Floats(simd), block, part.clone(), self.vectors(simd));
             let run = fold::reduce(&Floats(simd), lanes);
             if self.rows + part.len() < RUN_ROWS {
                 for (slots, vector) in self.lanes.as_chunks_mut::<LANES>().0.iter_mut().zip(lanes) {
                     vector.store_array(slots);
                 }
-                self.advance(part.len());
+                self.advance(lead, part.len());
                 return self.runs.plus(run).total();
             }
             self.end_run(run, 0);
@@ -117,10 +118,11 @@ impl FloatSum {
         [(*a).simd_into(simd), (*b).simd_into(simd), (*c).simd_into(simd), (*d).simd_into(simd)]
     }
 
+    /// Notes `rows` more rows, the first of which went to lane `lead`.
     #[inline(always)]
-    fn advance(&mut self, rows: usize) {
+    fn advance(&mut self, lead: usize, rows: usize) {
         let twice = [self.lanes; 2];
-        self.lanes.copy_from_slice(&twice.as_flattened()[rows % STRIDE..][..STRIDE]);
+        self.lanes.copy_from_slice(&twice.as_flattened()[(lead + rows) % STRIDE..][..STRIDE]);
         self.rows += rows;
     }
 

@@ -7,14 +7,22 @@
 use agg_core::{WordKind, primitive::Primitive};
 use fearless_simd::{Level, dispatch, i64x8, mask64x8, prelude::*};
 
-use super::fold::{self, Fold};
+use super::{
+    fold::{self, Fold},
+    running_sum::RunningSum,
+};
 use crate::{block::Words, cursor::BLOCK_ROWS};
 
 /// A block of words below 2 to this power sums without overflow.
 const SMALL_BITS: u32 = 62 - BLOCK_ROWS.ilog2();
 
+/// A running sum beats a fold of each range up to this many rows per range. Set by
+/// `cargo xtask bench whole`.
+const RUNNING_SUM_ROWS: usize = 24;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct IntegerSum {
+    running: RunningSum,
     upper_halves: Vec<i64>,
     upper_sums: Vec<i128>,
 }
@@ -29,7 +37,7 @@ impl IntegerSum {
     ) {
         let (open, rest) = block.cuts.entries(sums);
         let counts = block.cuts.entries(counts).1;
-        let (mut head, all_small) = wrapping_sums(level, block, rest, counts);
+        let (mut head, all_small) = wrapping_sums(level, &mut self.running, block, rest, counts);
         if !all_small {
             let upper_head = self.sum_upper_halves(level, block, counts);
             for (sum, upper) in
@@ -53,6 +61,7 @@ impl IntegerSum {
         self.upper_sums.resize(counts.len(), 0);
         wrapping_sums(
             level,
+            &mut self.running,
             Words { words: &self.upper_halves, ..block },
             &mut self.upper_sums,
             counts,
@@ -64,15 +73,22 @@ impl IntegerSum {
 /// Writes the sums after the head to `rest`. Returns the head's, and whether all are exact.
 fn wrapping_sums(
     level: Level,
+    running: &mut RunningSum,
     block: Words,
     rest: &mut [i128],
     counts: &mut [i64],
 ) -> (i128, bool) {
-    dispatch!(level, simd => {
-        let mut sum = WrappingSum::new(simd, block.kind);
-        let head = fold::all_ranges(simd, &mut sum, block, rest, counts);
-        (head, sum.all_small())
-    })
+    let bias = if block.kind == WordKind::Signed { 1 << (SMALL_BITS - 1) } else { 0 };
+    let (head, seen) = if block.words.len() <= rest.len() * RUNNING_SUM_ROWS {
+        running.sum(level, block, bias, rest, counts)
+    } else {
+        dispatch!(level, simd => {
+            let mut sum = WrappingSum { bias: i64x8::splat(simd, bias), seen: i64x8::splat(simd, 0) };
+            let head = fold::all_ranges(simd, &mut sum, block, rest, counts);
+            (head, sum.seen.as_slice().iter().fold(0, |all, bits| all | bits))
+        })
+    };
+    (head, seen >> SMALL_BITS == 0)
 }
 
 #[derive(Clone, Copy)]
@@ -81,19 +97,6 @@ struct WrappingSum<S: Simd> {
     bias: i64x8<S>,
     /// The bits set in any biased word. Masked words count too, which at worst costs time.
     seen: i64x8<S>,
-}
-
-impl<S: Simd> WrappingSum<S> {
-    #[inline(always)]
-    fn new(simd: S, kind: WordKind) -> Self {
-        let bias = if kind == WordKind::Signed { 1 << (SMALL_BITS - 1) } else { 0 };
-        Self { bias: i64x8::splat(simd, bias), seen: i64x8::splat(simd, 0) }
-    }
-
-    #[inline(always)]
-    fn all_small(&self) -> bool {
-        (self.seen & (-1 << SMALL_BITS)).simd_eq(0).all_true()
-    }
 }
 
 impl<S: Simd> Fold<S> for WrappingSum<S> {

@@ -6,4 +6,5 @@ pub(crate) mod float_sum;
 mod fold;
 pub(crate) mod integer_sum;
 pub(crate) mod position;
+mod running_sum;
 pub(crate) mod wide;

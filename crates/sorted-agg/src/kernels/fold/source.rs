@@ -1,124 +1,20 @@
-//! The SIMD loop that sums and extremes share.
-//!
-//! A range is read in strides of four eight-lane vectors, counted from its first row. Lane `i`
-//! of the 32 takes rows `i`, `i + 32` and so on, whatever the hardware's width.
-//!
-//! What makes ragged ranges slow is the mispredicted end of a loop, so the last stride is never
-//! a loop: it reads on into the next range and masks those rows out, with the same mask that
-//! hides nulls. When a block's ranges are short, each gets just one or two such vectors, and no
-//! branch depends on its length unless it is unusually long. The masks also give the counts.
+//! The loops of a fold over one block.
 
 use std::ops::Range;
 
 use fearless_simd::{i64x8, mask64x8, prelude::*};
 use prefetch_index::prefetch_index;
 
+use super::{Fold, LANES, PREFETCH_ROWS, STRIDE, VECTORS, reduce};
 use crate::{
     block::Words,
-    validity::{Full, Presence, low_bits},
+    validity::{Presence, low_bits},
 };
-
-pub(super) const LANES: usize = 8;
-pub(super) const VECTORS: usize = 4;
-pub(super) const STRIDE: usize = LANES * VECTORS;
 
 // The mean rows per range up to which one and two vectors hold nearly all ranges of Poisson
 // lengths. Set by `cargo xtask bench whole`.
 const ONE_VECTOR_ROWS: usize = 4;
 const TWO_VECTOR_ROWS: usize = 12;
-
-/// How far ahead memory is asked for. The hardware manages alone on a plain scan, but not while
-/// branches on ragged ranges are mispredicted. Set by `cargo xtask bench whole`.
-const PREFETCH_ROWS: usize = 1024;
-
-/// A primitive, computed in eight lanes at a time.
-pub(super) trait Fold<S: Simd>: Copy {
-    type Lanes: Copy;
-    type Entry;
-
-    /// Longer ranges go to [`long`](Self::long).
-    const MAX_ROWS: usize = usize::MAX;
-
-    fn empty(&self) -> Self::Lanes;
-
-    /// Adds the `words` that `mask` selects. The others are arbitrary bits.
-    fn add(&mut self, lanes: Self::Lanes, words: i64x8<S>, mask: mask64x8<S>) -> Self::Lanes;
-
-    fn combine(a: Self::Lanes, b: Self::Lanes) -> Self::Lanes;
-
-    fn reduce(&self, lanes: Self::Lanes) -> Self::Entry;
-
-    /// The entry and count for more than [`MAX_ROWS`](Self::MAX_ROWS) rows.
-    #[inline(always)]
-    fn long(&mut self, source: Source<S, impl Presence>, rows: Range<usize>) -> (Self::Entry, i64) {
-        source.fold(self, rows)
-    }
-}
-
-/// Writes the entries of the ranges that start in `block`, and returns that of its head.
-///
-/// Like [`whole_ranges`], it writes the counts of the whole ranges alone.
-#[inline(always)]
-pub(super) fn all_ranges<S: Simd, F: Fold<S>>(
-    simd: S,
-    fold: &mut F,
-    block: Words,
-    entries: &mut [F::Entry],
-    counts: &mut [i64],
-) -> F::Entry {
-    let empty = [fold.empty(); VECTORS];
-    let head = accumulate(simd, fold, block, block.cuts.head(), empty);
-    whole_ranges(simd, fold, block, entries, counts);
-    if let (Some(entry), Some(tail)) = (entries.last_mut(), block.cuts.tail()) {
-        let lanes = accumulate(simd, fold, block, tail, empty);
-        *entry = reduce(fold, lanes);
-    }
-    reduce(fold, head)
-}
-
-/// Writes the entry and the count of each whole range of `block`.
-#[inline(always)]
-pub(super) fn whole_ranges<S: Simd, F: Fold<S>>(
-    simd: S,
-    fold: &mut F,
-    block: Words,
-    entries: &mut [F::Entry],
-    counts: &mut [i64],
-) {
-    let words = block.words;
-    match block.validity {
-        None => Source { simd, words, presence: Full }.by_length(fold, block, entries, counts),
-        Some(valid) => {
-            Source { simd, words, presence: valid.bits() }.by_length(fold, block, entries, counts)
-        }
-    }
-}
-
-/// Adds `rows` of `block` to `lanes`, the first row to the first lane.
-#[inline(always)]
-pub(super) fn accumulate<S: Simd, F: Fold<S>>(
-    simd: S,
-    fold: &mut F,
-    block: Words,
-    rows: Range<usize>,
-    lanes: [F::Lanes; VECTORS],
-) -> [F::Lanes; VECTORS] {
-    let (words, mut local) = (block.words, *fold);
-    let (lanes, _) = match block.validity {
-        None => Source { simd, words, presence: Full }.strides(&mut local, lanes, rows),
-        Some(valid) => {
-            Source { simd, words, presence: valid.bits() }.strides(&mut local, lanes, rows)
-        }
-    };
-    *fold = local;
-    lanes
-}
-
-/// Pairs lanes that are 16 apart, then 8. [`Fold::reduce`] goes on with 4, 2 and 1.
-#[inline(always)]
-pub(super) fn reduce<S: Simd, F: Fold<S>>(fold: &F, [a, b, c, d]: [F::Lanes; VECTORS]) -> F::Entry {
-    fold.reduce(F::combine(F::combine(a, c), F::combine(b, d)))
-}
 
 /// Consecutive ranges, by offsets that count from `base` rows before the block.
 #[derive(Clone, Copy)]
@@ -136,22 +32,27 @@ impl Ranges<'_> {
 
 /// The words of a block, and which of them are values.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a, S, P> {
-    simd: S,
-    words: &'a [i64],
-    presence: P,
+pub(crate) struct Source<'a, S, P> {
+    pub(super) simd: S,
+    pub(super) words: &'a [i64],
+    pub(super) presence: P,
 }
 
 impl<S: Simd, P: Presence> Source<'_, S, P> {
     /// The entry and the count of `rows`.
     #[inline(always)]
-    pub(super) fn fold<F: Fold<S>>(self, fold: &mut F, rows: Range<usize>) -> (F::Entry, i64) {
+    pub(in crate::kernels) fn fold<F: Fold<S>>(
+        self,
+        fold: &mut F,
+        rows: Range<usize>,
+    ) -> (F::Entry, i64) {
         let (lanes, count) = self.strides(fold, [fold.empty(); VECTORS], rows);
         (reduce(fold, lanes), count)
     }
 
+    /// Picks the loop that suits the block's whole ranges.
     #[inline(always)]
-    fn by_length<F: Fold<S>>(
+    pub(super) fn by_length<F: Fold<S>>(
         self,
         fold: &mut F,
         block: Words,
@@ -257,11 +158,10 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
                 for ((entry, count), end) in
                     entries.iter_mut().zip(counts).zip(&ranges.offsets[1..])
                 {
-                    let end = end - ranges.base;
-                    too_long = 2 * too_long + u64::from(SHORT * LANES < end - start);
-                    (*entry, *count) =
-                        self.short::<SHORT, F>(&mut local, start, (end - start) % 64);
-                    start = end;
+                    let rows = end - ranges.base - start;
+                    too_long = 2 * too_long + u64::from(SHORT * LANES < rows);
+                    (*entry, *count) = self.short::<SHORT, F>(&mut local, start, rows % 64);
+                    start += rows;
                 }
                 *fold = local;
                 too_long
@@ -279,33 +179,55 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
     ) -> (F::Entry, i64) {
         let words = &self.words[start..start + SHORT * LANES];
         let bits = self.presence.at(start) & low_bits(rows);
-        let mut lanes = self.vector(fold, fold.empty(), words, bits, 0);
+        let mut lanes = self.vector(fold, fold.empty(), words, 0, bits as u8);
         if SHORT > 1 {
-            lanes = F::combine(lanes, self.vector(fold, fold.empty(), words, bits, 1));
+            lanes =
+                F::combine(lanes, self.vector(fold, fold.empty(), words, 1, (bits >> LANES) as u8));
         }
         (fold.reduce(lanes), bits.count_ones().into())
     }
 
+    /// Adds `rows` to `lanes`, starting at lane [`Presence::lead`], and counts their values.
     #[inline(always)]
-    fn strides<F: Fold<S>>(
+    pub(super) fn strides<F: Fold<S>>(
         self,
         fold: &mut F,
         mut lanes: [F::Lanes; VECTORS],
         rows: Range<usize>,
     ) -> ([F::Lanes; VECTORS], i64) {
-        let (mut row, mut count) = (rows.start, 0);
-        for words in self.words[rows.clone()].as_chunks::<STRIDE>().0 {
-            let bits = self.presence.at(row) & low_bits(STRIDE);
-            lanes = self.stride(fold, lanes, words, bits);
-            (row, count) = (row + STRIDE, count + i64::from(bits.count_ones()));
+        let lead = P::lead(rows.start);
+        let (mut row, mut count) = (rows.start - lead, 0);
+        let mut wanted = !low_bits(lead);
+        if lead > 0 && row + STRIDE <= rows.end {
+            let bits = self.presence.at(row) & wanted & low_bits(STRIDE);
+            lanes = self.masked_stride(fold, lanes, row, bits);
+            (row, count, wanted) = (row + STRIDE, bits.count_ones().into(), u64::MAX);
         }
-        let bits = self.presence.at(row) & low_bits(rows.end - row);
-        let lanes = match self.words[row..].first_chunk() {
-            Some(words) => self.stride(fold, lanes, words, bits),
+        let strides = self.words[row..rows.end].as_chunks::<STRIDE>().0;
+        for (words, bytes) in strides.iter().zip(self.presence.strides(row)) {
+            lanes = self.stride(fold, lanes, words, bytes);
+            count += i64::from(u32::from_le_bytes(*bytes).count_ones());
+        }
+        row += strides.len() * STRIDE;
+        let bits = self.presence.at(row) & wanted & low_bits(rows.end - row);
+        (self.masked_stride(fold, lanes, row, bits), count + i64::from(bits.count_ones()))
+    }
+
+    /// Adds the rows from `row` on that `bits` selects. They may be the block's last.
+    #[inline(always)]
+    fn masked_stride<F: Fold<S>>(
+        self,
+        fold: &mut F,
+        lanes: [F::Lanes; VECTORS],
+        row: usize,
+        bits: u64,
+    ) -> [F::Lanes; VECTORS] {
+        let bytes = &(bits as u32).to_le_bytes();
+        match self.words[row..].first_chunk() {
+            Some(words) => self.stride(fold, lanes, words, bytes),
             None if bits == 0 => lanes,
-            None => self.stride(fold, lanes, padded(self.words, row, &mut [0; 2 * STRIDE]), bits),
-        };
-        (lanes, count + i64::from(bits.count_ones()))
+            None => self.stride(fold, lanes, padded(self.words, row, &mut [0; 2 * STRIDE]), bytes),
+        }
     }
 
     #[inline(always)]
@@ -314,13 +236,13 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
         fold: &mut F,
         [a, b, c, d]: [F::Lanes; VECTORS],
         words: &[i64; STRIDE],
-        bits: u64,
+        bytes: &[u8; VECTORS],
     ) -> [F::Lanes; VECTORS] {
         [
-            self.vector(fold, a, words, bits, 0),
-            self.vector(fold, b, words, bits, 1),
-            self.vector(fold, c, words, bits, 2),
-            self.vector(fold, d, words, bits, 3),
+            self.vector(fold, a, words, 0, bytes[0]),
+            self.vector(fold, b, words, 1, bytes[1]),
+            self.vector(fold, c, words, 2, bytes[2]),
+            self.vector(fold, d, words, 3, bytes[3]),
         ]
     }
 
@@ -330,12 +252,12 @@ impl<S: Simd, P: Presence> Source<'_, S, P> {
         fold: &mut F,
         lanes: F::Lanes,
         words: &[i64],
-        bits: u64,
         vector: usize,
+        bits: u8,
     ) -> F::Lanes {
         prefetch_index(words, vector * LANES + PREFETCH_ROWS);
         let words = i64x8::from_slice(self.simd, &words[vector * LANES..][..LANES]);
-        fold.add(lanes, words, mask64x8::from_bitmask(self.simd, bits >> (vector * LANES)))
+        fold.add(lanes, words, mask64x8::from_bitmask(self.simd, bits.into()))
     }
 }
 
