@@ -28,6 +28,7 @@ impl Zone {
     }
 
     /// The seconds that the zone's clock is ahead of UTC at `second` since the epoch.
+    #[cfg_attr(not(feature = "calendar"), expect(unused_variables, reason = "offsets are fixed"))]
     pub fn offset_at(&self, second: i64) -> i32 {
         match &self.offsets {
             Offsets::Fixed(offset) => *offset,

@@ -13,7 +13,7 @@ use super::measure::Run;
 
 const PANELS: [(&str, &[&str]); 2] = [
     ("Finding the buckets", &["mapping"]),
-    ("Whole resample, one column", &["whole", "1-column", "no-nulls"]),
+    ("Whole resample: only bucketwise checks order", &["whole", "1-column", "no-nulls"]),
 ];
 const PANEL_WIDTH: u32 = 460;
 const BAR_HEIGHT: i32 = 22;
@@ -45,7 +45,7 @@ fn draw_panel(
     title: &str,
     bars: &[(String, f64)],
 ) -> Result<()> {
-    let x = |ratio: f64| 170 + (ratio.log2() * 40.0) as i32;
+    let x = |ratio: f64| 200 + (ratio.log2() * 40.0) as i32;
     panel.draw_text(title, &font(20, HPos::Left), (10, 22))?;
     for (y, (name, ratio)) in (56..).step_by(BAR_HEIGHT as usize).zip(bars) {
         panel.draw_text(name, &font(16, HPos::Right), (140, y))?;
