@@ -26,6 +26,9 @@ pub(super) struct Pace {
 /// notice a change in the data, and fewer would mistake chance for one.
 const SLACK_MISSES: usize = 3;
 
+/// About how far off a guess is that interpolates within a chunk of a few thousand rows.
+const INTERPOLATION_ROWS: usize = 16;
+
 impl Pace {
     /// Learns from a bucket of `length` rows, and says whether the guess was right.
     #[inline(always)]
@@ -77,7 +80,7 @@ fn search_rows<C: Cursor>(
         if !sink.has_room(1) {
             return (rest.first - rows.first, Stop::Exhausted);
         }
-        let length = end_bucket(open, start, pace, &mut rest, sink) - start;
+        let length = end_bucket(open, start + pace.length, pace.error, &mut rest, sink) - start;
         let is_steady = pace.learn(length);
         if pace.falls_behind(rest.first) {
             return (rest.first - rows.first, Stop::Outrun);
@@ -116,7 +119,8 @@ pub(super) fn hop<C: Cursor>(
             if rest[0].last() > limit.min(open.next().last()) {
                 break;
             }
-            let end = end_bucket(&mut open, start, &local_pace, &mut rest[0].rows(), sink);
+            let guess = interpolate(rest[0].rows(), open.last());
+            let end = end_bucket(&mut open, guess, INTERPOLATION_ROWS, &mut rest[0].rows(), sink);
             rest = &rest[1..];
             if local_pace.learn(end - start) {
                 repeat_hop(&mut open, end, end - start, stride, limit, &mut rest, sink);
@@ -126,6 +130,14 @@ pub(super) fn hop<C: Cursor>(
     });
     (*cursor, *pace) = (open, local_pace);
     runs.len() - rest.len()
+}
+
+/// The row at which the time `last` would fall if `rows` were evenly spaced.
+#[inline(always)]
+fn interpolate(rows: Rows, last: i64) -> usize {
+    let (first, final_time) = (rows.times[0], rows.times[rows.times.len() - 1]);
+    let share = last.wrapping_sub(first) as f32 / final_time.wrapping_sub(first) as f32;
+    rows.first + (share * rows.times.len() as i32 as f32) as u32 as usize
 }
 
 /// As [`repeat`], for buckets that each skip `stride` whole chunks. The open one began at `start`.
@@ -159,19 +171,19 @@ fn repeat_hop<C: Cursor>(
     (*cursor, *runs) = (open, &runs[found * (stride + 1)..]);
 }
 
-/// Finds the end of the open bucket from `start` among `rows`, and opens the next bucket.
+/// Finds the end of the open bucket among `rows`, about `error` rows from `guess`, and opens the next bucket.
 ///
 /// Returns that one's first row, and leaves in `rows` the ones after it.
 #[inline(always)]
 fn end_bucket<C: Cursor>(
     open: &mut C,
-    start: usize,
-    pace: &Pace,
+    guess: usize,
+    error: usize,
     rows: &mut Rows,
     sink: &mut Sink,
 ) -> usize {
-    let guess = (start + pace.length).saturating_sub(rows.first).min(rows.times.len() - 1);
-    let end = gallop_around(rows.times, guess, pace.error.max(1), |&time| time <= open.last());
+    let guess = guess.saturating_sub(rows.first).min(rows.times.len() - 1);
+    let end = gallop_around(rows.times, guess, error.max(1), |&time| time <= open.last());
     *open = open.seek(rows.times[end]);
     sink.push(open.label(), rows.first + end);
     *rows = rows.skip(end + 1);
