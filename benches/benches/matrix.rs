@@ -1,6 +1,6 @@
-//! The resampling matrix. Run it with `cargo xtask bench`.
+//! Every suite. Run it with `cargo xtask bench`.
 
-use bucketwise_benches::{Harness, suites};
+use bucketwise_benches::{Harness, keys, suites};
 
 fn main() {
     let mut harness = Harness::from_env();
@@ -8,4 +8,8 @@ fn main() {
     suites::whole(&mut harness);
     suites::ticks(&mut harness);
     suites::sweep(&mut harness);
+    keys::key_to_id(&mut harness);
+    keys::probe(&mut harness);
+    keys::stages(&mut harness);
+    keys::shared(&mut harness);
 }

@@ -56,7 +56,7 @@ impl Harness {
             Cell {
                 criterion: &mut self.criterion,
                 name,
-                rounds: if self.is_quick { 4 } else { 25 },
+                rounds: if self.is_quick { 3 } else { 20 },
             }
         })
     }
@@ -88,6 +88,17 @@ pub(crate) fn contender<'a, R>(
 impl Cell<'_> {
     pub(crate) fn check(&self, contender: &str, is_right: bool) {
         assert!(is_right, "{contender} gives a wrong answer on {}", self.name);
+    }
+
+    /// Reports a figure that is not criterion's.
+    pub(crate) fn figure(&self, name: &str, value: f64) {
+        println!("figure: {name} {value}");
+    }
+
+    /// Has the times reported in nanoseconds for each of `rows` rows, not in milliseconds.
+    pub(crate) fn per_row(self, rows: usize) -> Self {
+        println!("rows: {rows}");
+        self
     }
 
     /// Times the contenders in turn, for several short rounds, so that all meet the same noise.

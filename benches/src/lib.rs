@@ -4,11 +4,9 @@
 
 mod baselines;
 mod harness;
+pub mod keys;
+mod memory;
 pub mod suites;
 mod workload;
 
 pub use harness::Harness;
-
-/// The command's allocator, for every contender alike.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::{types::*, *};
-use arrow_buffer::{NullBuffer, i256};
+use arrow_buffer::{NullBuffer, OffsetBuffer, i256};
 use arrow_cast::cast;
-use arrow_schema::{DataType, Field, TimeUnit};
+use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use rand::{Rng, rngs::SmallRng};
 
 use crate::{model::storage, pick};
@@ -28,8 +28,50 @@ pub fn value_types() -> Vec<DataType> {
     [&integers[..], &others, &decimals, &times, &bytes].concat()
 }
 
+/// The [value types](value_types), and those that only keys tell apart.
+pub fn key_types() -> Vec<DataType> {
+    use DataType::*;
+    let list = |item| List(Arc::new(Field::new_list_field(item, true)));
+    let fields = vec![Field::new("a", Float32, true), Field::new("b", list(Utf8), true)];
+    let intervals =
+        [IntervalUnit::YearMonth, IntervalUnit::DayTime, IntervalUnit::MonthDayNano].map(Interval);
+    let others = [
+        Null,
+        Utf8,
+        Int64,
+        FixedSizeBinary(11),
+        FixedSizeBinary(40),
+        list(Float64),
+        Struct(fields.into()),
+    ];
+    [&value_types()[..], &intervals, &others].concat()
+}
+
+/// The `picks` of `values`, as a dictionary.
+pub fn dictionary(picks: &UInt32Array, values: &ArrayRef) -> ArrayRef {
+    Arc::new(DictionaryArray::new(picks.clone(), values.clone()))
+}
+
+/// The `picks` of `values`, as runs.
+pub fn runs(picks: &UInt32Array, values: &ArrayRef) -> ArrayRef {
+    let runs = picks.values().chunk_by(|a, b| a == b);
+    let ends = runs.clone().scan(0, |end, run| {
+        *end += run.len() as i32;
+        Some(*end)
+    });
+    let values = arrow_select::take::take(
+        values,
+        &UInt32Array::from_iter_values(runs.map(|run| run[0])),
+        None,
+    );
+    Arc::new(RunArray::try_new(&Int32Array::from_iter_values(ends), &values.unwrap()).unwrap())
+}
+
 /// A sliced array of `rows` values. Its finite floats are quarters, so their sums are exact.
 pub fn random(rng: &mut SmallRng, data_type: &DataType, rows: usize) -> ArrayRef {
+    if *data_type == DataType::Null {
+        return new_null_array(data_type, rows);
+    }
     let offset = rng.random_range(0..10);
     let array = dense(rng, data_type, offset + rows);
     let null_share = pick(rng, &[0.0, 0.0, 0.2, 0.97, 1.0]);
@@ -85,6 +127,13 @@ fn dense(rng: &mut SmallRng, data_type: &DataType, rows: usize) -> ArrayRef {
         _ if data_type.is_integer() => {
             Arc::new(whole(integers(-1 << (bits - 1), (1 << (bits - 1)) - 1)))
         }
+        Interval(_) => {
+            let bytes = (0..rows * bits as usize / 32).map(|_| rng.random_range(-1..=1_i32));
+            let data = new_null_array(data_type, rows).into_data().into_builder().nulls(None);
+            return make_array(
+                data.buffers(vec![bytes.collect()]).align_buffers(true).build().unwrap(),
+            );
+        }
         _ if data_type.is_temporal() => dense(rng, &storage(data_type), rows),
         _ if data_type.is_floating() => {
             let odd = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
@@ -95,13 +144,34 @@ fn dense(rng: &mut SmallRng, data_type: &DataType, rows: usize) -> ArrayRef {
             };
             Arc::new(Float64Array::from_iter_values((0..rows).map(|_| one())))
         }
-        FixedSizeBinary(_) => {
-            Arc::new(BinaryArray::from_iter_values((0..rows).map(|_| rng.random::<[u8; 2]>())))
+        FixedSizeBinary(width) => {
+            let mut one = || {
+                (0..*width)
+                    .map(|_| u8::from(rng.random_ratio(1, *width as u32)) * 200)
+                    .collect::<Vec<_>>()
+            };
+            Arc::new(BinaryArray::from_iter_values((0..rows).map(|_| one())))
         }
-        List(_) => dense(rng, &Int32, rows),
+        List(item) => {
+            let offsets = OffsetBuffer::from_lengths((0..rows).map(|_| rng.random_range(0..3)));
+            let items = random(rng, item.data_type(), offsets[rows] as usize);
+            Arc::new(ListArray::new(item.clone(), offsets, items, None))
+        }
+        Struct(fields) => {
+            let columns = fields.iter().map(|field| random(rng, field.data_type(), rows)).collect();
+            Arc::new(StructArray::new(fields.clone(), columns, None))
+        }
         _ => {
-            let stems = ["", "é", "a stem longer than a view holds"];
-            let mut one = || format!("{}{}", pick(rng, &stems), rng.random_range(0..50));
+            let stems = [
+                "",
+                "é",
+                "sixsix",
+                "eleven long",
+                "fourteen bytes",
+                "a stem longer than a view holds",
+            ];
+            let stems = &stems[..rng.random_range(1..=stems.len())];
+            let mut one = || format!("{}{}", pick(rng, stems), rng.random_range(0..50));
             Arc::new(StringArray::from_iter_values((0..rows).map(|_| one())))
         }
     };

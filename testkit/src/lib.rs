@@ -4,6 +4,7 @@
 
 pub mod arrays;
 pub mod grid;
+pub mod keys;
 pub mod model;
 
 use std::ops::Range;

@@ -1,5 +1,7 @@
 //! Finding the buckets alone, with order unchecked. Every contender reuses its output's memory.
 
+use std::cell::RefCell;
+
 use arrow_array::Array;
 use bucket_index::{BucketIndex, Grid, GridSpec, Indexer, OrderCheck, Search, Times};
 
@@ -59,15 +61,17 @@ fn time(cell: Cell, timeline: &Timeline) {
     ];
     let indexers = searches.map(|(name, search)| (name, adaptive.clone().with_search(search)));
     let forced = avx2().map(|simd| ("avx2", adaptive.with_simd(simd)));
+    // One output for all, so that where it falls in the cache favours none.
+    let output = &RefCell::new(BucketIndex::default());
     let mut contenders = Vec::new();
     for (name, mut indexer) in indexers.into_iter().chain(forced) {
-        let mut index = BucketIndex::default();
-        let is_done = indexer.index_into(times, &mut index).is_ok();
+        let index = indexer.index(times).expect("the times are sorted");
         let starts =
             index.positions(times).map(|rows| (rows.start.chunk as u32, rows.start.offset as u32));
         let found = Mapping { labels: index.labels().to_vec(), starts: starts.collect() };
-        cell.check(name, is_done && found == expected);
-        contenders.push(contender(name, move || indexer.index_into(times, &mut index)));
+        cell.check(name, found == expected);
+        contenders
+            .push(contender(name, move || indexer.index_into(times, &mut output.borrow_mut())));
     }
     contenders.push(contender("arcticdb", move || arctic::map(chunks, edges, &mut mapping)));
     contenders.push(contender("per-row", move || per_row::map(chunks, edges, &mut expected)));

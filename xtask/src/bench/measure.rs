@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::Options;
+use super::{Options, arrow_driver};
 use crate::cargo;
 
 /// Everything that one run measured.
@@ -21,11 +21,13 @@ pub(super) struct Run {
     pub(super) cells: Vec<Cell>,
 }
 
-/// One workload, and each contender's median in milliseconds.
+/// One workload, and its figures: each contender's median, and any others by their names.
 pub(super) struct Cell {
     /// Such as `mapping/Dense-1k/even`.
     pub(super) name: String,
     pub(super) medians: HashMap<String, f64>,
+    /// What divides nanoseconds into the table's unit: milliseconds, or nanoseconds per row.
+    unit: f64,
 }
 
 impl Run {
@@ -52,6 +54,13 @@ impl Cell {
         Some(self.time(slower)? / self.time(faster)?)
     }
 
+    /// How many times as long the fastest peer takes as bucketwise.
+    pub(super) fn lead(&self) -> Option<f64> {
+        let peers =
+            ["hashbrown", "datafusion", "arrow-cpp"].map(|peer| self.ratio(peer, "bucketwise"));
+        peers.into_iter().flatten().reduce(f64::min)
+    }
+
     /// The adaptive search's time over that of the best forced one.
     pub(super) fn regret(&self) -> Option<f64> {
         let forced = ["linear", "gallop", "vector"].map(|search| self.ratio("bucketwise", search));
@@ -64,10 +73,15 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
         fs::remove_dir_all(home)?;
     }
     fs::create_dir_all(home)?;
-    let build = "bench --package bucketwise-benches --no-run";
-    ensure!(cargo(build).status()?.success(), "the benchmarks did not build");
+    let features = if options.peers { " --features peers" } else { "" };
+    let bench = format!("bench --package bucketwise-benches{features}");
+    ensure!(cargo(&bench).arg("--no-run").status()?.success(), "the benchmarks did not build");
 
-    let mut command = cargo("bench --quiet --package bucketwise-benches");
+    let mut command = cargo(&bench);
+    if options.peers {
+        command
+            .env("BENCH_ARROW_DRIVER", arrow_driver::build(&home.with_file_name("arrow-grouper"))?);
+    }
     command.env("CRITERION_HOME", home).env("BENCH_FILTERS", options.filters.join(" "));
     if options.quick {
         command.env("BENCH_QUICK", "1");
@@ -76,13 +90,22 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
         .stdout(Stdio::piped())
         .stderr(fs::File::create(home.with_extension("log"))?)
         .spawn()?;
-    let (mut simd, mut cells) = (String::new(), Vec::new());
+    let (mut simd, mut cells) = (String::new(), Vec::<Cell>::new());
     for line in BufReader::new(child.stdout.take().context("no output")?).lines() {
         match line?.split_once(": ") {
             Some(("simd", level)) => simd = level.to_owned(),
-            Some(("cell", name)) => {
+            Some(("cell", name)) if cells.last().is_none_or(|cell| cell.name != name) => {
                 eprintln!("timing {name}");
-                cells.push(Cell { name: name.to_owned(), medians: HashMap::new() });
+                cells.push(Cell { name: name.to_owned(), medians: HashMap::new(), unit: 1e6 });
+            }
+            Some(("rows", rows)) => cells.last_mut().context("no cell")?.unit = rows.parse()?,
+            Some(("figure", figure)) => {
+                let (name, value) = figure.split_once(' ').context("no value")?;
+                cells
+                    .last_mut()
+                    .context("no cell")?
+                    .medians
+                    .insert(name.to_owned(), value.parse()?);
             }
             _ => {}
         }
@@ -109,7 +132,7 @@ fn read_medians(home: &Path, cells: &mut [Cell]) -> Result<()> {
         let name = names["function_id"].as_str().context("no contender")?;
         let nanos = estimates["median"]["point_estimate"].as_f64().context("no median")?;
         let best = cell.medians.entry(name.to_owned()).or_insert(f64::INFINITY);
-        *best = best.min(nanos / 1e6);
+        *best = best.min(nanos / cell.unit);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: runs criterion, and turns its medians into tables and a chart.
 
+mod arrow_driver;
 mod chart;
 mod measure;
 mod report;
@@ -15,11 +16,14 @@ use crate::workspace_root;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
-    /// The suites are mapping, whole and ticks, and sweep, which runs only when named
+    /// The suites are mapping, whole, ticks, keys, probe, stages and shared, and sweep, which runs only when named
     filters: Vec<String>,
-    /// Take fewer samples, and skip most 100-column cells, to finish within two minutes
+    /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
     #[arg(long)]
     quick: bool,
+    /// Also time DataFusion and Arrow C++. Needs a C++ compiler, and pyarrow in `python3`
+    #[arg(long)]
+    peers: bool,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {

@@ -15,6 +15,7 @@ const RESAMPLES: &[&str] =
     &["read", "arcticdb", "bucketwise", "avx2", "avx2-trusted", "two-threads"];
 const SPEEDUP: Ratio = ("speed-up", |cell| cell.ratio("arcticdb", "bucketwise"));
 const OVER_BEST: Ratio = ("over best", Cell::regret);
+const LEAD: Ratio = ("speed-up", Cell::lead);
 const OVER_READ: Ratio = ("over read", |cell| cell.ratio("bucketwise", "read"));
 
 pub(super) fn tables(run: &Run) -> Vec<Table> {
@@ -22,7 +23,7 @@ pub(super) fn tables(run: &Run) -> Vec<Table> {
         let headings =
             ["cell"].iter().chain(contenders).chain(ratios.iter().map(|(heading, _)| heading));
         let mut rows = vec![headings.map(|heading| heading.to_string()).collect()];
-        for cell in run.cells(&[suite]) {
+        for cell in run.cells(&[suite]).filter(|cell| cell.time(contenders[0]).is_some()) {
             let times = contenders.iter().map(|contender| figure(cell.time(contender)));
             let ratios = ratios.iter().map(|(_, of)| ratio(of(cell)));
             rows.push([cell.title()].into_iter().chain(times).chain(ratios).collect());
@@ -38,6 +39,39 @@ pub(super) fn tables(run: &Run) -> Vec<Table> {
             "Ten million ticks, by rows per bucket (ms)",
             &["read", "bucketwise", "avx2", "two-threads"],
             &[OVER_READ],
+        ),
+        suite(
+            "keys",
+            "Key to id (ns per row)",
+            &["bucketwise", "hashbrown", "datafusion", "arrow-cpp"],
+            &[LEAD],
+        ),
+        suite(
+            "5M",
+            "Peak memory of key to id (MB)",
+            &["bucketwise-MB", "hashbrown-MB", "datafusion-MB"],
+            &[],
+        ),
+        suite(
+            "probe",
+            "Probing a set, by its size and the hits (ns per row)",
+            &["bucketwise", "hashbrown"],
+            &[LEAD],
+        ),
+        suite(
+            "stages",
+            "The stages (ns per row)",
+            &["early-filter", "find", "map-new-keys", "in-turn", "consume"],
+            &[("over consume", |cell| cell.ratio("in-turn", "consume"))],
+        ),
+        suite(
+            "shared",
+            "The shared table (ns per row)",
+            &["plain", "one-thread", "two-threads"],
+            &[
+                ("two over one", |cell| cell.ratio("one-thread", "two-threads")),
+                ("two over plain", |cell| cell.ratio("plain", "two-threads")),
+            ],
         ),
         targets::table(run),
     ];

@@ -16,6 +16,7 @@ use Bound::{AtLeast, AtMost};
 type Measure = fn(&Cell) -> Option<f64>;
 
 const SPEEDUP: Measure = |cell| cell.ratio("arcticdb", "bucketwise");
+const SCALING: Measure = |cell| cell.ratio("one-thread", "two-threads");
 const OVER_READ: Measure = |cell| cell.ratio("bucketwise", "read");
 
 /// Each must hold in every cell that has the given parts.
@@ -46,6 +47,29 @@ const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
         |cell| cell.ratio("bucketwise", "two-threads"),
         AtLeast(1.0),
     ),
+    ("Key to id speed-up, any shape", &["keys"], Cell::lead, AtLeast(1.2)),
+    ("Key to id speed-up, five million integers", &["keys", "5M"], Cell::lead, AtLeast(3.0)),
+    (
+        "Peak memory over DataFusion's",
+        &["keys", "5M"],
+        |cell| cell.ratio("bucketwise-MB", "datafusion-MB"),
+        AtMost(1.0),
+    ),
+    ("Probe speed-up, 1M keys, 1% hits", &["probe", "1M", "1%"], Cell::lead, AtLeast(2.0)),
+    ("Probe speed-up, 10M keys, 1% hits", &["probe", "10M", "1%"], Cell::lead, AtLeast(2.0)),
+    (
+        "The stages in turn over consume",
+        &["stages"],
+        |cell| cell.ratio("in-turn", "consume"),
+        AtMost(1.1),
+    ),
+    ("Shared table, two threads over one, 100k", &["shared", "100k"], SCALING, AtLeast(1.5)),
+    (
+        "Shared table, two threads over one, distinct",
+        &["shared", "distinct"],
+        SCALING,
+        AtLeast(1.0),
+    ),
 ];
 
 pub(super) fn table(run: &Run) -> Table {
@@ -58,12 +82,8 @@ pub(super) fn table(run: &Run) -> Table {
         );
     }
     let uneven = run.cells(&["mapping", "poisson"]).chain(run.cells(&["mapping", "bursty"]));
-    let logs: Vec<_> = uneven.filter_map(SPEEDUP).map(f64::ln).collect();
-    if !logs.is_empty() {
-        let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
-        let cells = format!("geometric mean of {}", logs.len());
-        rows.push(row("Mapping speed-up, Poisson and bursty", AtLeast(2.5), mean, cells));
-    }
+    rows.extend(mean_row("Mapping speed-up, Poisson and bursty", uneven.filter_map(SPEEDUP)));
+    rows.extend(mean_row("Key to id speed-up", run.cells(&["keys"]).filter_map(Cell::lead)));
     Table { title: "Targets", rows }
 }
 
@@ -75,6 +95,13 @@ impl Bound {
             AtMost(bound) => bound - value,
         }
     }
+}
+
+fn mean_row(name: &str, speedups: impl Iterator<Item = f64>) -> Option<Vec<String>> {
+    let logs: Vec<_> = speedups.map(f64::ln).collect();
+    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    (!logs.is_empty())
+        .then(|| row(name, AtLeast(2.5), mean, format!("geometric mean of {}", logs.len())))
 }
 
 fn row(name: &str, bound: Bound, value: f64, cell: String) -> Vec<String> {

@@ -1,0 +1,173 @@
+//! Strings and binaries, in every layout.
+//!
+//! A short string is read with one load that *ends* where the string does, and so never passes
+//! the end of its buffer. What comes before the string is masked off.
+
+use std::{
+    hash::{BuildHasher, Hasher},
+    sync::LazyLock,
+};
+
+use arrow_array::{Array, cast::AsArray};
+use arrow_buffer::Buffer;
+use arrow_schema::DataType;
+use fearless_simd::dispatch;
+use foldhash::fast::{FixedState, RandomState};
+
+use super::spans::{Spans, offsets, views};
+use crate::{
+    Options,
+    keys::Rows,
+    lanes::{LONG, Lane, Lanes, OFFSET_BITS, SHORT_BYTES, Shape, long_len},
+};
+
+/// How to hash long strings.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum TextHash {
+    Seeded(u64),
+    /// The caller's hashes will be used.
+    Skip,
+}
+
+impl TextHash {
+    /// One random seed for all tables, so that keys can move between them without being hashed
+    /// again. Each table mixes in a seed of its own.
+    pub(crate) fn of_process() -> Self {
+        static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::default().hash_one(0));
+        Self::Seeded(*SEED)
+    }
+}
+
+pub(super) struct ByteLanes<'a> {
+    pub(super) lows: &'a mut Lane,
+    pub(super) highs: &'a mut Lane,
+    pub(super) places: &'a mut Lane,
+    pub(super) buffers: &'a mut Vec<Buffer>,
+}
+
+pub(super) fn encode(
+    array: &dyn Array,
+    rows: &Rows,
+    options: &Options,
+    hash: TextHash,
+    lanes: ByteLanes,
+) {
+    match array.data_type() {
+        DataType::Utf8 => by_rows(offsets(array.as_string::<i32>()), rows, options, hash, lanes),
+        DataType::Binary => by_rows(offsets(array.as_binary::<i32>()), rows, options, hash, lanes),
+        DataType::LargeUtf8 => {
+            by_rows(offsets(array.as_string::<i64>()), rows, options, hash, lanes)
+        }
+        DataType::LargeBinary => {
+            by_rows(offsets(array.as_binary::<i64>()), rows, options, hash, lanes)
+        }
+        DataType::Utf8View => by_rows(views(array.as_string_view()), rows, options, hash, lanes),
+        DataType::BinaryView => by_rows(views(array.as_binary_view()), rows, options, hash, lanes),
+        _ => by_rows(array.as_fixed_size_binary(), rows, options, hash, lanes),
+    }
+}
+
+fn by_rows(spans: impl Spans, rows: &Rows, options: &Options, hash: TextHash, lanes: ByteLanes) {
+    match rows {
+        Rows::Range(rows) => by_length(spans, rows.clone(), options, hash, lanes),
+        Rows::List(rows) => {
+            by_length(spans, rows.iter().map(|&row| row as usize), options, hash, lanes)
+        }
+    }
+}
+
+/// Takes the cheapest loop that suits the longest string.
+#[inline(never)]
+fn by_length(
+    spans: impl Spans,
+    rows: impl ExactSizeIterator<Item = usize> + Clone,
+    options: &Options,
+    hash: TextHash,
+    lanes: ByteLanes,
+) {
+    let len = rows.len();
+    let (lows, mask) = (lanes.lows.fill(len), options.switches().hash_mask);
+    dispatch!(options.simd, _ => {
+        // As the limits are one below a power of two, the lengths' bits are as good as their maximum.
+        let mut longest = 0;
+        for row in rows.clone() {
+            longest |= spans.len(row);
+        }
+        if longest < 8 {
+            for (low, row) in lows.iter_mut().zip(rows.clone()) {
+                let (kept, marker) = SHORT[spans.len(row) % 8];
+                *low = u64::from_be_bytes(ending(spans.span(row).0)) & kept as u64 | marker as u64;
+            }
+            return;
+        }
+        let highs = lanes.highs.fill(len);
+        if longest <= SHORT_BYTES {
+            for ((low, high), row) in lows.iter_mut().zip(highs).zip(rows.clone()) {
+                (*low, *high) = short(spans.span(row).0, spans.len(row));
+            }
+            return;
+        }
+        let first_buffer = lanes.buffers.len();
+        lanes.buffers.extend(spans.buffers());
+        for (((low, high), place), row) in lows.iter_mut().zip(highs).zip(lanes.places.fill(len)).zip(rows.clone()) {
+            let ((bytes, buffer), len) = (spans.span(row), spans.len(row));
+            let start = bytes.len() - len;
+            *place = ((first_buffer + buffer) as u64) << OFFSET_BITS | start as u64;
+            (*low, *high) = match hash {
+                _ if len <= SHORT_BYTES => short(bytes, len),
+                TextHash::Seeded(seed) => (hash_bytes(seed, &bytes[start..]) & mask, LONG | len as u64),
+                TextHash::Skip => (0, LONG | len as u64),
+            };
+        }
+    });
+}
+
+/// For each length, the bits that are the string's and the marker above them.
+static SHORT: [(u128, u128); SHORT_BYTES + 1] = {
+    let mut table = [(0, 0); SHORT_BYTES + 1];
+    let mut len = 0;
+    while len <= SHORT_BYTES {
+        table[len] = ((1 << (8 * len)) - 1, 1 << (8 * len));
+        len += 1;
+    }
+    table
+};
+
+/// The lanes of the string that is the last `len` of `bytes`.
+#[inline(always)]
+fn short(bytes: &[u8], len: usize) -> (u64, u64) {
+    let (kept, marker) = SHORT[len % SHORT.len()];
+    let number = u128::from_be_bytes(ending(bytes)) & kept | marker;
+    (number as u64, (number >> 64) as u64)
+}
+
+/// The last `N` of `bytes`, with zeros in front if there are fewer.
+#[inline(always)]
+fn ending<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    #[cold]
+    #[inline(never)]
+    fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+        let mut padded = [0; N];
+        padded[N - bytes.len()..].copy_from_slice(bytes);
+        padded
+    }
+    bytes.last_chunk().copied().unwrap_or_else(|| padded(bytes))
+}
+
+#[inline(always)]
+fn hash_bytes(seed: u64, bytes: &[u8]) -> u64 {
+    let mut hasher = FixedState::with_seed(seed).build_hasher();
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+/// Gives every long string its row's hash.
+pub(super) fn supply_hashes(shape: &Shape, hashes: &[u64], rows: &Rows, lanes: &mut Lanes) {
+    for &high in &shape.text_lanes {
+        let [lows, highs] = &mut lanes.lanes[high - 1..=high] else { continue };
+        let Some(highs) = highs.get() else { continue };
+        for (position, (low, &high)) in lows.edit(rows.len()).iter_mut().zip(highs).enumerate() {
+            *low = if long_len(high) > 0 { hashes[rows.row(position)] } else { *low };
+        }
+    }
+}

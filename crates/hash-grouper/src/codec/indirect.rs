@@ -1,0 +1,106 @@
+//! Dictionary and run-end arrays, as indices into their values.
+
+use arrow_array::{
+    Array, ArrayRef, DictionaryArray, RunArray, downcast_dictionary_array, downcast_run_array,
+    types::{ArrowDictionaryKeyType, RunEndIndexType},
+};
+use arrow_buffer::{ArrowNativeType, NullBuffer};
+use arrow_schema::DataType;
+
+use crate::{Error, keys::Rows, lanes::room};
+
+/// The type behind any number of encodings.
+pub(super) fn value_type(mut data_type: &DataType) -> &DataType {
+    loop {
+        data_type = match data_type {
+            DataType::Dictionary(_, values) => values,
+            DataType::RunEndEncoded(_, values) => values.data_type(),
+            plain => return plain,
+        };
+    }
+}
+
+/// For an encoded array, its plain values and the one that each of `rows` stands for.
+///
+/// A null row gets any index, which is in range unless there are no values at all.
+pub(super) fn resolve<'a, 'i>(
+    array: &'a dyn Array,
+    rows: &Rows,
+    indices: &'i mut Vec<u32>,
+) -> Result<Option<(&'a dyn Array, &'i [u32])>, Error> {
+    let Some(mut values) = step(array, rows, indices) else { return Ok(None) };
+    while !values.is_empty() {
+        if u32::try_from(values.len()).is_err() {
+            return Err(Error::BatchTooLong(values.len()));
+        }
+        if value_type(values.data_type()) == values.data_type() {
+            break;
+        }
+        let outer = indices[..rows.len()].to_vec();
+        values = step(values, &Rows::List(&outer), indices).expect("its type is encoded");
+    }
+    Ok(Some((values, &indices[..rows.len()])))
+}
+
+/// The nulls of an encoded array, of both kinds, and where `rows` are in them.
+pub(super) fn nulls<'r>(array: &dyn Array, rows: &Rows<'r>) -> (Option<NullBuffer>, Rows<'r>) {
+    match rows {
+        _ if !array.is_nullable() => (None, rows.clone()),
+        // Working them out takes a pass, which must not cover the whole array for every piece.
+        Rows::Range(rows) => {
+            (array.slice(rows.start, rows.len()).logical_nulls(), Rows::Range(0..rows.len()))
+        }
+        Rows::List(_) => (array.logical_nulls(), rows.clone()),
+    }
+}
+
+/// For a dictionary array, its values and the entry of each of `rows`. A null row gets any entry.
+pub(crate) fn dictionary_entries<'a>(
+    array: &'a dyn Array,
+    rows: &Rows,
+    entries: &mut Vec<u32>,
+) -> Option<&'a ArrayRef> {
+    fn of<'a, K: ArrowDictionaryKeyType>(
+        array: &'a DictionaryArray<K>,
+        rows: &Rows,
+        entries: &mut [u32],
+    ) -> &'a ArrayRef {
+        let last = array.values().len().saturating_sub(1) as u32;
+        rows.gather(array.keys().values(), entries, |key| (key.as_usize() as u32).min(last));
+        array.values()
+    }
+    downcast_dictionary_array! {
+        array => Some(of(array, rows, room(entries, rows.len()))),
+        _ => None
+    }
+}
+
+fn step<'a>(array: &'a dyn Array, rows: &Rows, indices: &mut Vec<u32>) -> Option<&'a dyn Array> {
+    downcast_run_array! {
+        array => Some(runs(array, rows, room(indices, rows.len()))),
+        _ => dictionary_entries(array, rows, indices).map(|values| &**values)
+    }
+}
+
+fn runs<'a, R: RunEndIndexType>(
+    array: &'a RunArray<R>,
+    rows: &Rows,
+    indices: &mut [u32],
+) -> &'a dyn Array {
+    let ends = array.run_ends();
+    // The last run found, and the rows that it covers.
+    let (mut run, mut covered) = (0, 0..0);
+    for (position, index) in indices.iter_mut().enumerate() {
+        let row = ends.offset() + rows.row(position);
+        if !covered.contains(&row) {
+            run = if row == covered.end && position > 0 {
+                run + 1
+            } else {
+                ends.get_physical_index(rows.row(position))
+            };
+            covered = row..ends.values()[run].as_usize();
+        }
+        *index = run as u32;
+    }
+    &**array.values()
+}

@@ -1,0 +1,131 @@
+//! The three stages, one call each. Every stage's output is the next one's input.
+
+use std::sync::Arc;
+
+use fearless_simd::dispatch;
+
+use crate::{Error, GroupId, Grouper, Keys, Scratch, id::ABSENT, select::Test, spec::Spec};
+
+/// A batch after [`Grouper::early_filter`].
+#[derive(Debug)]
+pub struct Filtered<'a>(Stage<'a>);
+
+/// A batch after [`Grouper::find`].
+#[derive(Debug)]
+pub struct Found<'a>(Stage<'a>);
+
+#[derive(Debug)]
+struct Stage<'a> {
+    spec: Arc<Spec>,
+    keys: Keys<'a>,
+    scratch: &'a mut Scratch,
+}
+
+impl Stage<'_> {
+    fn rows(&mut self, test: Test) -> &[u32] {
+        let Scratch { probe, selection, rows, .. } = self.scratch;
+        let positions = selection.select(self.spec.options.simd, probe.ids(), test);
+        let Some(selected) = self.keys.selection else { return positions };
+        rows.clear();
+        rows.extend(positions.iter().map(|&at| selected[at as usize]));
+        rows
+    }
+
+    fn check(&self, grouper: &Grouper, ids: usize) -> Result<(), Error> {
+        self.spec.check_same(&grouper.spec)?;
+        self.keys.check_buffer("ids", ids)
+    }
+
+    fn write_ids<I: GroupId>(&self, ids: &mut [I]) {
+        dispatch!(self.spec.options.simd, _ => self.keys.taken().write_ids(self.scratch.probe.ids(), ids));
+    }
+}
+
+impl Filtered<'_> {
+    /// The rows whose key may have a group: all that do, and at most 5% of the others.
+    pub fn passed(&mut self) -> &[u32] {
+        self.0.rows(Test::IsNot(ABSENT))
+    }
+
+    /// The rows whose key certainly has none.
+    pub fn rejected(&mut self) -> &[u32] {
+        self.0.rows(Test::Is(ABSENT))
+    }
+}
+
+impl Found<'_> {
+    /// The rows whose key has a group.
+    pub fn present(&mut self) -> &[u32] {
+        self.0.rows(Test::IsNot(ABSENT))
+    }
+
+    /// The rows whose key has none.
+    pub fn absent(&mut self) -> &[u32] {
+        self.0.rows(Test::Is(ABSENT))
+    }
+}
+
+impl Grouper {
+    /// The first stage: rules out, without reading any stored key, the rows that cannot have a group.
+    ///
+    /// # Errors
+    ///
+    /// The columns do not match in number, type or length.
+    pub fn early_filter<'a>(
+        &self,
+        keys: impl Into<Keys<'a>>,
+        scratch: &'a mut Scratch,
+    ) -> Result<Filtered<'a>, Error> {
+        let keys = keys.into();
+        self.spec.check(&keys)?;
+        self.spec.encode(&keys, &keys.taken(), scratch)?;
+        self.table.filter(self.spec.context(), &scratch.lanes, &mut scratch.probe);
+        scratch.filtered_at = self.len();
+        Ok(Filtered(Stage { spec: self.spec.clone(), keys, scratch }))
+    }
+
+    /// The second stage: compares the keys that passed, and writes each row's id to `ids`, or
+    /// [`GroupId::ABSENT`]. If the grouper has changed since the first stage, that is redone.
+    ///
+    /// # Errors
+    ///
+    /// `ids` is not one per row, or `filtered` is from a grouper of other keys.
+    pub fn find<'a, I: GroupId>(
+        &self,
+        filtered: Filtered<'a>,
+        ids: &mut [I],
+    ) -> Result<Found<'a>, Error> {
+        let Filtered(stage) = filtered;
+        stage.check(self, ids.len())?;
+        let Scratch { lanes, probe, filtered_at, .. } = stage.scratch;
+        if !self.table.is_current(probe) || *filtered_at != self.len() {
+            self.table.filter(self.spec.context(), lanes, probe);
+        }
+        self.table.find(self.spec.context(), lanes, probe);
+        stage.scratch.found_in = self.table.numbering();
+        stage.write_ids(ids);
+        Ok(Found(stage))
+    }
+
+    /// The third stage, and the only one that writes: gives the absent rows groups, and completes
+    /// `ids`. Their keys may repeat one another, and may have been inserted since the second stage.
+    ///
+    /// # Errors
+    ///
+    /// As [`find`](Self::find), or there would be too many groups, or memory is refused.
+    pub fn map_new_keys<I: GroupId>(&mut self, found: Found, ids: &mut [I]) -> Result<(), Error> {
+        let Found(stage) = found;
+        stage.check(self, ids.len())?;
+        let Scratch { lanes, probe, found_in, .. } = stage.scratch;
+        let is_stale = *found_in != self.table.numbering();
+        if is_stale {
+            self.table.lookup(self.spec.context(), lanes, probe);
+        }
+        let inserted =
+            self.atomically(|grouper| grouper.table.insert(grouper.spec.context(), lanes, probe))?;
+        if is_stale || inserted > 0 {
+            stage.write_ids(ids);
+        }
+        Ok(())
+    }
+}

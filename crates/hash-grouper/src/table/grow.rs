@@ -1,0 +1,274 @@
+//! Growth, and the choice of layout.
+//!
+//! Everything new is allocated before anything old is touched, so a refusal changes nothing. No
+//! group is ever renumbered: the index is simply filled again from the store.
+
+use fearless_simd::dispatch;
+
+use super::{
+    Context, Index, Table,
+    hash::{bloom_mask, home, mix},
+    lines::{KEYS_PER_LINE, Lines, PREFETCH_KEYS},
+    new_epoch,
+    packing::{Extent, Packing, Spare},
+    pages::{Budget, Pages},
+    store::Store,
+};
+use crate::{
+    Error,
+    lanes::{Lanes, room},
+};
+
+// These are set by `cargo xtask bench keys`.
+
+/// Below this capacity the index grows fourfold, which saves refilling it, and from it twofold.
+const DOUBLING_GROUPS: usize = 1 << 19;
+/// A busy table starts with this capacity.
+const BUSY_GROUPS: usize = 128;
+/// An array may have this many slots for each group of capacity: twice the memory of lines.
+const ARRAY_SLOTS_PER_GROUP: usize = 4;
+/// After this many repackings at one capacity, every lane gets a word, and there are no more.
+const MAX_REPACKINGS: u32 = 16;
+/// The stored keys that are handled at a time.
+const PIECE_GROUPS: usize = 1024;
+
+impl Table {
+    /// The groups that fit without allocating.
+    pub(super) fn capacity(&self) -> usize {
+        match &self.index {
+            Index::Array(_) => self.store.capacity(),
+            Index::Lines(lines) => self.store.capacity().min(lines.capacity()),
+        }
+    }
+
+    /// Makes room for `groups` in all.
+    pub(crate) fn reserve(&mut self, context: Context, groups: usize) -> Result<(), Error> {
+        if groups > context.options.max_groups {
+            return Err(Error::TooManyGroups { limit: context.options.max_groups });
+        }
+        if groups <= self.capacity() {
+            return Ok(());
+        }
+        self.rows_seen = self.rows_seen.max(groups as u32);
+        self.rebuild(context, self.extents.clone(), self.store.has_text, groups)
+    }
+
+    /// Makes room for one more group, and many more besides.
+    pub(super) fn grow(&mut self, context: Context) -> Result<(), Error> {
+        if self.len() >= context.options.max_groups {
+            return Err(Error::TooManyGroups { limit: context.options.max_groups });
+        }
+        let groups = (self.len() + 1)
+            .max(self.len().saturating_mul(if self.len() < DOUBLING_GROUPS { 4 } else { 2 }));
+        let groups = groups.min(context.options.max_groups);
+        self.repackings = 0;
+        match &self.index {
+            Index::Array(slots) => {
+                self.store.reserve(groups.min(slots.len()), &mut self.budget(context.options))
+            }
+            Index::Lines(_) => {
+                self.rebuild(context, self.extents.clone(), self.store.has_text, groups)
+            }
+        }
+    }
+
+    /// Makes the packing hold all keys of `lanes`.
+    pub(super) fn admit(&mut self, context: Context, lanes: &Lanes) -> Result<(), Error> {
+        self.rows_seen = self.rows_seen.saturating_add(lanes.len as u32);
+        if self.extents.len() != context.shape.key_lanes {
+            self.extents = vec![Extent::EMPTY; context.shape.key_lanes].into();
+        }
+        for (extent, lane) in self.extents.iter_mut().zip(lanes.keys(context.shape)) {
+            *extent = extent.including(context.options.simd, lane);
+        }
+        let has_text = self.store.has_text || lanes.has_long(context.shape);
+        if self.store.packing.holds(&self.extents)
+            && has_text == self.store.has_text
+            && self.len() > 0
+        {
+            return Ok(());
+        }
+        self.repackings += 1;
+        if self.repackings > MAX_REPACKINGS {
+            self.extents.fill(Extent::FULL);
+        }
+        self.rebuild(context, self.extents.clone(), has_text, self.capacity().max(1))
+    }
+
+    /// Forgets the groups from `len` on. It allocates nothing, so it can undo a failed insertion.
+    pub(crate) fn truncate(&mut self, context: Context, len: usize) {
+        if len < self.len() {
+            self.store.truncate(len);
+            match &mut self.index {
+                Index::Array(slots) => slots.fill(0),
+                Index::Lines(lines) => lines.clear(),
+            }
+            self.fill_index(context);
+        }
+    }
+
+    /// Adds a Bloom filter, if that pays and there is memory for it. No key may be inserted after.
+    pub(crate) fn freeze(&mut self, context: Context) {
+        if matches!(self.index, Index::Array(_))
+            || self.len() < context.options.switches().bloom_groups
+        {
+            return;
+        }
+        let words = self.len().div_ceil(4).next_power_of_two();
+        let Ok(mut bloom) = Pages::zeroed(words, &mut self.budget(context.options)) else { return };
+        let bits = &mut *bloom;
+        for_each_piece(context, &self.store, self.seed, |_, hashes| {
+            hashes.iter().for_each(|&hash| bits[home(hash, words)] |= bloom_mask(hash));
+        });
+        self.bloom = bloom;
+    }
+
+    /// Chooses a layout for `groups` keys of these `extents`, and moves to it.
+    fn rebuild(
+        &mut self,
+        context: Context,
+        extents: Box<[Extent]>,
+        has_text: bool,
+        groups: usize,
+    ) -> Result<(), Error> {
+        let switches = context.options.switches();
+        let is_busy = self.rows_seen as usize >= switches.busy_rows;
+        let groups =
+            if is_busy { groups.max(BUSY_GROUPS.min(switches.front_groups)) } else { groups };
+        let capacity = groups
+            .max(KEYS_PER_LINE)
+            .checked_next_power_of_two()
+            .ok_or(Error::OutOfMemory { bytes: usize::MAX })?;
+        let max_slots = capacity.saturating_mul(ARRAY_SLOTS_PER_GROUP).max(if is_busy {
+            switches.free_array_slots
+        } else {
+            0
+        });
+        let slots =
+            1_usize.checked_shl(Packing::bits(&extents)).filter(|&slots| slots <= max_slots);
+
+        let budget = &mut self.budget(context.options);
+        // Before the first key, nothing says that an array would do.
+        let (index, packing) = match slots
+            .filter(|_| !has_text && extents.len() == context.shape.key_lanes)
+        {
+            Some(slots) => {
+                (Index::Array(Pages::zeroed(slots, budget)?), Packing::new(&extents, Spare::Leave))
+            }
+            None => {
+                let lines =
+                    Lines::new(capacity, is_busy && capacity <= switches.front_groups, budget)?;
+                let is_kept = matches!(self.index, Index::Lines(_))
+                    && self.len() > 0
+                    && self.store.packing.holds(&extents);
+                (
+                    Index::Lines(lines),
+                    if is_kept {
+                        self.store.packing.clone()
+                    } else {
+                        Packing::new(&extents, Spare::Use)
+                    },
+                )
+            }
+        };
+        if packing == self.store.packing && has_text == self.store.has_text {
+            self.store.reserve(groups, budget)?;
+        } else {
+            self.repack(context, packing, has_text, groups, budget)?;
+        }
+        (self.index, self.epoch) = (index, new_epoch());
+        self.fill_index(context);
+        Ok(())
+    }
+
+    fn repack(
+        &mut self,
+        context: Context,
+        packing: Packing,
+        has_text: bool,
+        groups: usize,
+        budget: &mut Budget,
+    ) -> Result<(), Error> {
+        let old = &mut self.store;
+        let mut new = Store { packing, has_text, ..Store::default() };
+        new.reserve(groups, budget)?;
+        let (stride, width) = (new.stride(), new.packing.words());
+        let (mut lanes, mut words) = (Lanes::default(), Vec::new());
+        for first in (0..old.len).step_by(PIECE_GROUPS) {
+            let piece = first..old.len.min(first + PIECE_GROUPS);
+            old.unpack_keys(context.shape, piece.clone(), &mut lanes);
+            let words = room(&mut words, width * piece.len());
+            new.packing.pack(context.options.simd, lanes.keys(context.shape), piece.len(), words);
+            let rows = &mut new.rows[first * stride..piece.end * stride];
+            for (word, column) in words.chunks_exact(piece.len()).enumerate() {
+                rows.chunks_exact_mut(stride)
+                    .zip(column)
+                    .for_each(|(row, &packed)| row[word] = packed);
+            }
+            if has_text {
+                rows.chunks_exact_mut(stride)
+                    .zip(piece)
+                    .for_each(|(row, group)| row[width] = old.text_start(group) as u64);
+            }
+        }
+        *old = Store {
+            len: old.len,
+            text: std::mem::take(&mut old.text),
+            text_len: old.text_len,
+            ..new
+        };
+        Ok(())
+    }
+
+    fn fill_index(&mut self, context: Context) {
+        match &mut self.index {
+            Index::Array(slots) => {
+                let slots = &mut **slots;
+                (1..=u32::MAX)
+                    .zip(self.store.used_rows())
+                    .for_each(|(slot, &word)| slots[word as usize] = slot);
+            }
+            Index::Lines(lines) => {
+                for_each_piece(context, &self.store, self.seed, |first, hashes| {
+                    dispatch!(context.options.simd, simd => {
+                        let mut writer = lines.writer();
+                        hashes.iter().take(PREFETCH_KEYS).for_each(|&hash| writer.reader().prefetch(hash));
+                        for (at, &hash) in hashes.iter().enumerate() {
+                            if let Some(&later) = hashes.get(at + PREFETCH_KEYS) {
+                                writer.reader().prefetch(later);
+                            }
+                            writer.add(simd, hash, (first + at) as u32);
+                        }
+                    });
+                })
+            }
+        }
+    }
+}
+
+/// Visits the hashes of the stored keys, with the id of the first in each piece.
+fn for_each_piece(
+    context: Context,
+    store: &Store,
+    seed: u64,
+    mut visit: impl FnMut(usize, &[u64]),
+) {
+    let (stride, width, mask) =
+        (store.stride(), store.packing.words(), context.options.switches().hash_mask);
+    let mut hashes = [0; PIECE_GROUPS];
+    for (piece, rows) in store.used_rows().chunks(PIECE_GROUPS * stride).enumerate() {
+        let hashes = &mut hashes[..rows.len() / stride];
+        dispatch!(context.options.simd, _ => {
+            if stride == 1 {
+                for (hash, &word) in hashes.iter_mut().zip(rows) {
+                    *hash = mix(seed, word) & mask;
+                }
+            } else {
+                for (hash, row) in hashes.iter_mut().zip(rows.chunks_exact(stride)) {
+                    *hash = row[..width].iter().copied().fold(seed, mix) & mask;
+                }
+            }
+        });
+        visit(piece * PIECE_GROUPS, hashes);
+    }
+}

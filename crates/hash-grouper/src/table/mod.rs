@@ -1,0 +1,218 @@
+//! The table: from [lanes](crate::lanes) to dense ids.
+//!
+//! Keys are [packed](packing) into words and [stored](store) in id order. An index leads from a
+//! key to its id: an array if the key is only a few bits, and otherwise [hashed lines](lines).
+//!
+//! A batch goes through three stages, which keep their findings in one id per key:
+//!
+//! 1. [`filter`](Table::filter) guesses each id from the index alone, or rules the key out.
+//! 2. [`find`](Table::find) checks the guesses against the store, and searches for the few keys
+//!    whose guess was wrong.
+//! 3. [`insert`](Table::insert) gives ids to the absent keys, in order.
+//!
+//! The first two have no branch that depends on a key, so the processor overlaps their cache
+//! misses. Ids never depend on hashes, so the random seed is invisible.
+
+mod compare;
+mod grow;
+pub(crate) mod hash;
+mod insert;
+mod lines;
+mod lookup;
+mod packing;
+mod pages;
+mod store;
+
+use std::{
+    hash::BuildHasher,
+    ops::Range,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use self::{
+    lines::Lines,
+    packing::Extent,
+    pages::{Budget, Pages},
+    store::Store,
+};
+use crate::{
+    Options,
+    lanes::{Lanes, SHORT_BYTES, Shape, room},
+    select::Selection,
+};
+
+/// How a grouper holds its keys at present. It is chosen from the data, and changes as they do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// A key is so few bits that it indexes an array.
+    Array,
+    /// A key fits one word, which is hashed and compared whole.
+    Word,
+    /// A key is several words, or has a string of more than 15 bytes.
+    Hashed,
+}
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    store: Store,
+    index: Index,
+    /// Of every key ever inserted, by lane.
+    extents: Box<[Extent]>,
+    /// For a frozen table: one word per four keys, which rules most absent keys out in cache.
+    bloom: Pages<u64>,
+    seed: u64,
+    /// Changes with the packing, and differs between tables, so a probe can tell if it is stale.
+    epoch: u64,
+    /// The rows of the batches that brought new keys.
+    rows_seen: u32,
+    /// How often the keys were packed again since the index last grew.
+    repackings: u32,
+}
+
+#[derive(Debug)]
+enum Index {
+    /// Each slot is an id plus one. Without slots, it is the index of a new table.
+    Array(Pages<u32>),
+    Lines(Lines),
+}
+
+/// What the stages know of a batch.
+#[derive(Debug, Default)]
+pub(crate) struct Probe {
+    ids: Vec<u32>,
+    len: usize,
+    /// The packed keys, a column of words at a time.
+    words: Vec<u64>,
+    hashes: Vec<u64>,
+    /// The table's epoch when they were packed.
+    epoch: u64,
+    selection: Selection,
+    /// Whether most keys of the last batch were present, so that a Bloom filter would not pay.
+    mostly_hits: bool,
+}
+
+impl Probe {
+    /// Each key's id, `UNSURE` or `ABSENT`. Before `find`, the ids are only guesses.
+    pub(crate) fn ids(&self) -> &[u32] {
+        &self.ids[..self.len]
+    }
+
+    pub(crate) fn ids_mut(&mut self) -> &mut [u32] {
+        &mut self.ids[..self.len]
+    }
+}
+
+/// What a table is for. Tables do not keep it, so that they stay small.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) shape: &'a Shape,
+    pub(crate) options: &'a Options,
+}
+
+impl Table {
+    pub(crate) fn new() -> Self {
+        Self {
+            store: Store::default(),
+            index: Index::Array(Pages::default()),
+            extents: Box::default(),
+            bloom: Pages::default(),
+            seed: foldhash::quality::RandomState::default().hash_one(new_epoch()),
+            epoch: new_epoch(),
+            rows_seen: 0,
+            repackings: 0,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.store.len
+    }
+
+    /// Differs between tables, whose ids mean different things.
+    pub(crate) fn numbering(&self) -> u64 {
+        self.seed
+    }
+
+    #[cfg(test)]
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        match self.index {
+            Index::Array(_) => Layout::Array,
+            Index::Lines(_) if self.store.stride() == 1 => Layout::Word,
+            Index::Lines(_) => Layout::Hashed,
+        }
+    }
+
+    /// Whether a lookup costs so little that nothing is gained by avoiding one.
+    pub(crate) fn is_cheap(&self) -> bool {
+        match &self.index {
+            Index::Array(slots) => slots.len() <= 1 << 18,
+            Index::Lines(lines) => lines.has_front() && self.store.stride() == 1,
+        }
+    }
+
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        let index = match &self.index {
+            Index::Array(slots) => slots.bytes(),
+            Index::Lines(lines) => lines.allocated_bytes(),
+        };
+        index + self.store.allocated_bytes() + size_of_val(&*self.extents) + self.bloom.bytes()
+    }
+
+    /// The keys of `groups`.
+    pub(crate) fn unpack(&self, shape: &Shape, groups: Range<usize>, lanes: &mut Lanes) {
+        self.store.unpack(shape, groups, lanes);
+    }
+
+    /// The end of the longest run of `groups` whose strings fit one array. It takes one at least.
+    pub(crate) fn fitting(&self, context: Context, groups: Range<usize>) -> usize {
+        let short_bytes = if context.shape.text_lanes.is_empty() { 0 } else { SHORT_BYTES };
+        let bytes = |end: usize| {
+            self.store.text_start(end) - self.store.text_start(groups.start)
+                + (end - groups.start) * short_bytes
+        };
+        let (mut low, mut high) = (groups.end.min(groups.start + 1), groups.end);
+        while low < high {
+            let middle = high - (high - low) / 2;
+            if bytes(middle) <= context.options.switches().array_bytes {
+                low = middle;
+            } else {
+                high = middle - 1;
+            }
+        }
+        low
+    }
+
+    /// Frees all but the keys. The table can then only be unpacked.
+    pub(crate) fn drop_index(&mut self) {
+        self.index = Index::Array(Pages::default());
+    }
+
+    /// Packs the keys and, for lines, hashes them. Says whether all fit the packing.
+    fn prepare(&self, context: Context, lanes: &Lanes, probe: &mut Probe) -> bool {
+        let (level, len) = (context.options.simd, lanes.len);
+        let words = room(&mut probe.words, len * self.store.packing.words());
+        let all_fit = self.store.packing.pack(level, lanes.keys(context.shape), len, words);
+        if let Index::Lines(_) = self.index {
+            let hashes = room(&mut probe.hashes, len);
+            hash::hash_columns(level, self.seed, words.chunks(len.max(1)).map(Some), hashes);
+            let mask = context.options.switches().hash_mask;
+            if mask != u64::MAX {
+                hashes.iter_mut().for_each(|hash| *hash &= mask);
+            }
+        }
+        probe.epoch = self.epoch;
+        all_fit
+    }
+
+    fn budget(&self, options: &Options) -> Budget {
+        Budget(options.max_bytes.saturating_sub(self.allocated_bytes()))
+    }
+}
+
+fn new_epoch() -> u64 {
+    static EPOCHS: AtomicU64 = AtomicU64::new(1);
+    EPOCHS.fetch_add(1, Ordering::Relaxed)
+}

@@ -1,0 +1,108 @@
+//! The keys of the groups, in id order.
+//!
+//! ```text
+//! rows   | word .. word (start) | word .. word (start) | ...      one row per group
+//! text   | the row's long strings, in column order | ...
+//! ```
+//!
+//! Rows have a start in `text` only once the table has seen a long string.
+
+use std::ops::Range;
+
+use arrow_buffer::Buffer;
+
+use super::{
+    packing::Packing,
+    pages::{Budget, Pages},
+};
+use crate::{
+    Error,
+    lanes::{Lanes, Shape, long_len},
+};
+
+#[derive(Debug, Default)]
+pub(super) struct Store {
+    pub(super) packing: Packing,
+    pub(super) has_text: bool,
+    pub(super) rows: Pages<u64>,
+    pub(super) len: usize,
+    pub(super) text: Pages<u8>,
+    pub(super) text_len: usize,
+}
+
+impl Store {
+    /// The words in a row.
+    #[inline(always)]
+    pub(super) fn stride(&self) -> usize {
+        self.packing.words() + usize::from(self.has_text)
+    }
+
+    /// The groups that there are rows for.
+    pub(super) fn capacity(&self) -> usize {
+        self.rows.len().checked_div(self.stride()).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub(super) fn used_rows(&self) -> &[u64] {
+        &self.rows[..self.len * self.stride()]
+    }
+
+    pub(super) fn allocated_bytes(&self) -> usize {
+        self.packing.allocated_bytes() + self.rows.bytes() + self.text.bytes()
+    }
+
+    pub(super) fn reserve(&mut self, groups: usize, budget: &mut Budget) -> Result<(), Error> {
+        self.rows.grow(groups.saturating_mul(self.stride()), self.len * self.stride(), budget)
+    }
+
+    pub(super) fn reserve_text(&mut self, more: usize, budget: &mut Budget) -> Result<(), Error> {
+        let needed = self.text_len + more;
+        if needed <= self.text.len() {
+            return Ok(());
+        }
+        self.text.grow(needed.max(2 * self.text.len()), self.text_len, budget)
+    }
+
+    /// Where the long strings of `group` start, and so where those before it end.
+    pub(super) fn text_start(&self, group: usize) -> usize {
+        match (self.has_text, group < self.len) {
+            (true, true) => self.rows[(group + 1) * self.stride() - 1] as usize,
+            _ => self.text_len,
+        }
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        (self.text_len, self.len) = (self.text_start(len), len);
+    }
+
+    /// The key lanes of `groups`, without the places of their long strings.
+    pub(super) fn unpack_keys(&self, shape: &Shape, groups: Range<usize>, lanes: &mut Lanes) {
+        lanes.reset(shape, groups.len());
+        if !groups.is_empty() {
+            let rows = &self.rows[groups.start * self.stride()..groups.end * self.stride()];
+            self.packing.unpack(rows, self.stride(), &mut lanes.lanes);
+        }
+    }
+
+    /// The whole keys of `groups`, with a copy of their long strings.
+    pub(super) fn unpack(&self, shape: &Shape, groups: Range<usize>, lanes: &mut Lanes) {
+        self.unpack_keys(shape, groups.clone(), lanes);
+        let text = self.text_start(groups.start)..self.text_start(groups.end);
+        if text.is_empty() {
+            return;
+        }
+        let mut starts: Vec<_> =
+            groups.clone().map(|group| self.text_start(group) - text.start).collect();
+        let (keys, places) = lanes.lanes.split_at_mut(shape.key_lanes);
+        for (&high, places) in shape.text_lanes.iter().zip(places) {
+            let Some(highs) = keys[high].get() else { continue };
+            for ((place, start), &high) in
+                places.fill(groups.len()).iter_mut().zip(&mut starts).zip(highs)
+            {
+                *place = *start as u64;
+                *start += long_len(high);
+            }
+        }
+        lanes.buffers.push(Buffer::from(&self.text[text]));
+    }
+}

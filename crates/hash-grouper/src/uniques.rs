@@ -1,0 +1,134 @@
+//! Getting keys out of a grouper, and from one grouper into another.
+
+use std::{num::NonZeroUsize, ops::Range, sync::Arc};
+
+use arrow_array::ArrayRef;
+use arrow_schema::DataType;
+
+use crate::{Error, Grouper, Scratch, lanes::Lanes, spec::Spec, table::Table};
+
+impl Grouper {
+    /// The types that keys come out as: the key types, with plain values for dictionary and
+    /// run-end columns.
+    pub fn output_types(&self) -> impl ExactSizeIterator<Item = &DataType> {
+        self.spec.codec.output_types()
+    }
+
+    /// Every group's key, in id order, as one array per key column.
+    ///
+    /// Floats that are one key come out as 0.0 or as the plain NaN.
+    ///
+    /// # Errors
+    ///
+    /// The keys hold more than 2 GiB of strings; use [`drain`](Self::drain).
+    pub fn uniques(&self) -> Result<Vec<ArrayRef>, Error> {
+        self.uniques_in(0..self.len())
+    }
+
+    /// As [`uniques`](Self::uniques), for the ids in `groups`.
+    ///
+    /// # Errors
+    ///
+    /// Also if `groups` reaches past the last group.
+    pub fn uniques_in(&self, groups: Range<usize>) -> Result<Vec<ArrayRef>, Error> {
+        if groups.end > self.len() {
+            return Err(Error::OutOfRange {
+                what: "group",
+                index: groups.end - 1,
+                len: self.len(),
+            });
+        }
+        let groups = groups.start.min(groups.end)..groups.end;
+        if self.table.fitting(self.spec.context(), groups.clone()) < groups.end {
+            return Err(Error::TooLarge);
+        }
+        decode(&self.spec, &self.table, groups)
+    }
+
+    /// Empties the grouper, and gives its keys in batches of at most `batch_rows` rows and 2 GiB.
+    pub fn drain(&mut self, batch_rows: NonZeroUsize) -> Drain {
+        let mut table = std::mem::replace(&mut self.table, Table::new());
+        table.drop_index();
+        self.memo = None;
+        Drain { spec: self.spec.clone(), table, next: 0, batch_rows: batch_rows.get() }
+    }
+
+    /// Removes the first `groups` groups and gives their keys. Every other id drops by that many.
+    ///
+    /// It costs as much as inserting the remaining keys, and frees the memory of those removed.
+    ///
+    /// # Errors
+    ///
+    /// As [`uniques_in`](Self::uniques_in), or memory is refused.
+    pub fn emit_first(&mut self, groups: usize) -> Result<Vec<ArrayRef>, Error> {
+        let emitted = self.uniques_in(0..groups)?;
+        if groups > 0 {
+            let mut rest = Self { spec: self.spec.clone(), table: Table::new(), memo: None };
+            rest.reserve(self.len() - groups)?;
+            rest.copy_from(self, groups..self.len(), |_| {})?;
+            *self = rest;
+        }
+        Ok(emitted)
+    }
+
+    /// Adds the groups of `other`, and gives the id that each of them has here.
+    ///
+    /// # Errors
+    ///
+    /// The key types, float modes or hash modes differ, there would be too many groups, or memory
+    /// is refused.
+    pub fn merge(&mut self, other: &Self) -> Result<Vec<u32>, Error> {
+        self.spec.check_same(&other.spec)?;
+        let mut ids = Vec::with_capacity(other.len());
+        self.atomically(|grouper| {
+            grouper.copy_from(other, 0..other.len(), |found| ids.extend_from_slice(found))
+        })?;
+        Ok(ids)
+    }
+
+    fn copy_from(
+        &mut self,
+        other: &Self,
+        groups: Range<usize>,
+        mut report: impl FnMut(&[u32]),
+    ) -> Result<(), Error> {
+        let step = self.spec.options.switches().piece_rows;
+        Scratch::lend(|scratch| {
+            groups.clone().step_by(step).try_for_each(|first| {
+                other.table.unpack(
+                    &other.spec.codec.shape,
+                    first..groups.end.min(first + step),
+                    &mut scratch.lanes,
+                );
+                report(self.add_lanes(scratch)?);
+                Ok(())
+            })
+        })
+    }
+}
+
+/// The keys of a [drained](Grouper::drain) grouper, in id order, a batch at a time.
+#[derive(Debug)]
+pub struct Drain {
+    spec: Arc<Spec>,
+    table: Table,
+    next: usize,
+    batch_rows: usize,
+}
+
+impl Iterator for Drain {
+    type Item = Result<Vec<ArrayRef>, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let wanted = self.next..self.table.len().min(self.next.saturating_add(self.batch_rows));
+        let groups = self.next..self.table.fitting(self.spec.context(), wanted);
+        self.next = groups.end;
+        (!groups.is_empty()).then(|| decode(&self.spec, &self.table, groups))
+    }
+}
+
+fn decode(spec: &Spec, table: &Table, groups: Range<usize>) -> Result<Vec<ArrayRef>, Error> {
+    let mut lanes = Lanes::default();
+    table.unpack(&spec.codec.shape, groups, &mut lanes);
+    spec.codec.decode(&lanes)
+}

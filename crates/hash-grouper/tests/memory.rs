@@ -1,0 +1,72 @@
+//! What is allocated, as the allocator sees it.
+
+use std::{num::NonZeroUsize, sync::Arc};
+
+use allocation_counter::measure;
+use arrow_array::{ArrayRef, Int32Array, StringArray, UInt64Array};
+use arrow_schema::DataType;
+use hash_grouper::{Grouper, KeySet, Options, Scratch, SharedGrouper};
+
+#[test]
+fn small_sets_are_small_and_say_so() {
+    let strings: [ArrayRef; 1] = [Arc::new(StringArray::from(vec!["red", "green"]))];
+    let set = || KeySet::new(&[DataType::Utf8], [&strings], Options::default()).unwrap();
+    // The thread's scratch is made once, on first use.
+    let reported = 4000 * set().memory_usage();
+    let mut sets = Vec::new();
+    let taken = measure(|| sets = (0..4000).map(|_| set()).collect()).bytes_current;
+    assert_eq!(taken as usize, reported);
+    assert!(reported < 2_800_000, "{reported} bytes");
+}
+
+#[test]
+fn the_stages_allocate_nothing_per_batch() {
+    let rows = || 0..3000;
+    let keys: [ArrayRef; 3] = [
+        Arc::new(UInt64Array::from_iter_values(rows().map(|row| row as u64 * 0x9e37_79b9_7f4a))),
+        Arc::new(Int32Array::from_iter(rows().map(|row| (row % 5 > 0).then_some(row)))),
+        Arc::new(StringArray::from_iter_values(rows().map(|row| "x".repeat(row as usize % 40)))),
+    ];
+    let mut grouper = Grouper::new(&keys.clone().map(|column| column.data_type().clone())).unwrap();
+    let (mut scratch, mut ids) = (Scratch::new(), vec![0_u32; 3000]);
+    let mut run = || {
+        let found =
+            grouper.find(grouper.early_filter(&keys, &mut scratch).unwrap(), &mut ids).unwrap();
+        grouper.map_new_keys(found, &mut ids).unwrap();
+        grouper.consume(&keys, &mut ids).unwrap();
+    };
+    (0..2).for_each(|_| run());
+    assert_eq!(measure(run).count_total, 0);
+}
+
+#[test]
+fn many_threads_give_each_key_one_id_in_memory_that_follows_the_groups() {
+    const GROUPS: u64 = 50_000;
+    let shared =
+        SharedGrouper::new(&[DataType::UInt64], Options::default(), NonZeroUsize::new(4).unwrap())
+            .unwrap();
+    let fill = |thread: u64| {
+        // Each thread goes round all keys several times, from a start of its own.
+        let mut id_of = vec![u32::MAX; GROUPS as usize];
+        for batch in 0..200 {
+            let keys = || (0..1000).map(|row| (thread * 7919 + batch * 1000 + row) % GROUPS);
+            let column: [ArrayRef; 1] =
+                [Arc::new(UInt64Array::from_iter_values(keys().map(|key| key << 20)))];
+            let mut ids = [0; 1000];
+            shared.consume(&column, &mut ids).unwrap();
+            for (key, id) in keys().zip(ids) {
+                assert!([u32::MAX, id].contains(&std::mem::replace(&mut id_of[key as usize], id)));
+            }
+        }
+        id_of
+    };
+    let mut ids: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..16).map(|thread| scope.spawn(move || fill(thread))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    ids.dedup();
+    let [mut ids] = ids.try_into().expect("all threads see the same ids");
+    ids.sort_unstable();
+    assert!(ids.into_iter().eq(0..GROUPS as u32));
+    assert!(shared.memory_usage() < 100 * GROUPS as usize);
+}
