@@ -1,6 +1,6 @@
 //! Which type a column's values have, when it is encoded or changes from chunk to chunk.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::Error;
 
@@ -22,6 +22,7 @@ pub fn decoded_type(data_type: &DataType) -> &DataType {
 /// | Decimals, or a decimal and an integer | The larger scale, and enough digits |
 /// | Timestamps, durations | The finer unit. Different zones give UTC |
 /// | Strings, binaries | A layout that holds both |
+/// | Lists | A list of the items' common type, with the item name of `a` |
 /// | Null and any type | That type |
 ///
 /// # Errors
@@ -59,9 +60,20 @@ fn promote(a: &DataType, b: &DataType) -> Option<DataType> {
         (Duration(a_unit), Duration(b_unit)) => Duration(*a_unit.max(b_unit)),
         (Utf8, LargeUtf8 | Utf8View) | (Utf8View, LargeUtf8) => b.clone(),
         (Binary, LargeBinary | BinaryView) | (BinaryView, LargeBinary) => b.clone(),
+        (List(a), List(b)) => List(common_item(a, b)?),
+        (List(a) | LargeList(a), List(b) | LargeList(b)) => LargeList(common_item(a, b)?),
+        (FixedSizeList(a, a_len), FixedSizeList(b, b_len)) if a_len == b_len => {
+            FixedSizeList(common_item(a, b)?, *a_len)
+        }
         _ if a.is_decimal() => common_decimal(a, b)?,
         _ => return None,
     })
+}
+
+/// An item's name means nothing: Arrow writers call it `item`, and Parquet writers `element`.
+fn common_item(a: &Field, b: &Field) -> Option<FieldRef> {
+    let data_type = common_type(a.data_type(), b.data_type()).ok()?;
+    Some(Field::new(a.name(), data_type, a.is_nullable() || b.is_nullable()).into())
 }
 
 fn common_decimal(a: &DataType, b: &DataType) -> Option<DataType> {

@@ -86,6 +86,8 @@ impl Spelling {
 }
 
 const EXAMPLES: &str = "write a number and a unit (ns, us, ms, s, min, h or d), such as 15min";
+const AMBIGUOUS_M: &str = "M is minutes in some tools and months in others; write min for minutes. \
+    Months are not supported, but their edges can be listed";
 const TOO_LONG: &str = "it is longer than any time column";
 
 /// Splits off the leading characters that pass `test`, and the spaces after them.
@@ -99,7 +101,7 @@ fn take_while<'a>(text: &mut &'a str, test: impl Fn(char) -> bool) -> &'a str {
 fn unit_nanos(name: &str) -> Result<Option<i128>, String> {
     // Case matters for these few: `ms` and `MS`, `m` and `M` are far apart.
     match name.split('-').next().unwrap_or(name) {
-        "M" => return Err("M is minutes in some tools and months in others; write min".into()),
+        "M" => return Err(AMBIGUOUS_M.into()),
         "T" => return Err("T means different things in different tools; write min".into()),
         "B" | "W" | "MS" | "ME" | "QS" | "QE" | "YS" | "YE" => return Ok(None),
         "Ms" | "mS" => return Err("write ms for milliseconds".into()),

@@ -27,6 +27,12 @@ impl Zone {
         &self.name
     }
 
+    /// Whether the zone is UTC under any name, such as `+00:00` or `Etc/UTC`.
+    pub fn is_utc(&self) -> bool {
+        let period = WallClock::new(self.clone(), SECOND).period(0);
+        matches!(period, Period { start: None, end: None, offset: 0, .. })
+    }
+
     /// The seconds that the zone's clock is ahead of UTC at `second` since the epoch.
     #[cfg_attr(not(feature = "calendar"), expect(unused_variables, reason = "offsets are fixed"))]
     pub fn offset_at(&self, second: i64) -> i32 {

@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
-use bucketwise::{Order, Resample};
+use bucketwise::{Error, Order, Resample, bucket_index::Error::Unsorted};
 
 use crate::{
     args::ResampleArgs,
@@ -34,16 +34,33 @@ pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
         else {
             return Ok(());
         };
-        if error.is::<Misfit>() && table.has_guessed_types() {
+        let doubt = error.downcast_ref::<Error>();
+        let doubt = doubt.filter(|error| order != args.order && error.may_stem_from_order());
+        if doubt.is_some_and(is_late_row) {
+            order = args.order;
+        } else if (doubt.is_some() || error.is::<Misfit>()) && table.has_guessed_types() {
+            // A sum of integers that overflows may yet prove to be one of floats.
             table.settle_types()?;
-        } else if order != args.order
-            && error.downcast_ref().is_some_and(bucketwise::Error::may_stem_from_order)
-        {
+        } else if doubt.is_some() && !is_sorted(&args.request(), &table)? {
             order = args.order;
         } else {
             return Err(error);
         }
     }
+}
+
+fn is_late_row(error: &Error) -> bool {
+    matches!(error, Error::Time { cause: Unsorted { .. }, .. })
+}
+
+/// Reads only the times, so that sorted input is never held just to fail in the same way again.
+fn is_sorted(request: &Resample, table: &Table) -> Result<bool> {
+    let stream = request.stream(&table.schemas())?;
+    let time: Vec<_> = stream.input_columns().take(1).map(str::to_owned).collect();
+    let progress = Progress::new(table.bytes(&time));
+    let outcome = stream.is_sorted(table.read(&time, &progress).inspect(|_| progress.reveal()));
+    progress.clear();
+    outcome
 }
 
 fn attempt(

@@ -78,15 +78,12 @@ fn cut_and_damaged_files_never_panic() {
         let whole = fs::read(folder.path(name)).unwrap();
         let run = |bytes: &[u8]| folder.run("- --every 60d --agg x:sum --agg s:max", bytes);
         for at in (9..whole.len()).step_by(23) {
-            // A stream may end after any message, and messages end on a multiple of eight.
-            if !(name.ends_with("arrows") && (at % 8 < 4 || at + 8 > whole.len())) {
-                let outcome = run(&whole[..at]);
-                assert!(
-                    outcome.code == 1 && outcome.stderr.contains("truncated"),
-                    "{name} cut at {at}: {}",
-                    outcome.stderr
-                );
-            }
+            let outcome = run(&whole[..at]);
+            assert!(
+                outcome.code == 1 && outcome.stderr.contains("truncated"),
+                "{name} cut at {at}: {}",
+                outcome.stderr
+            );
             let mut damaged = whole.clone();
             damaged[at] ^= 0x7f;
             let outcome = run(&damaged);
@@ -96,5 +93,17 @@ fn cut_and_damaged_files_never_panic() {
                 outcome.stderr
             );
         }
+    }
+}
+
+#[test]
+fn a_stream_must_close_with_its_end_marker() {
+    let folder = Folder::new();
+    folder.output("nyc.parquet --every 30d --agg x=temp:max -o small.arrows", "");
+    let whole = fs::read(folder.path("small.arrows")).unwrap();
+    let cuts = (1..=8).map(|lost| (whole[..whole.len() - lost].to_vec(), "truncated"));
+    for (bytes, cause) in cuts.chain([(whole.repeat(2), "bytes after the end")]) {
+        let outcome = folder.run("- --every 60d --agg x:sum", bytes);
+        assert!(outcome.code == 1 && outcome.stderr.contains(cause), "{}", outcome.stderr);
     }
 }

@@ -160,3 +160,58 @@ fn errors_name_their_cause() {
     ];
     insta::assert_snapshot!(errors.iter().map(|error| format!("{error}\n")).collect::<String>());
 }
+
+#[test]
+fn order_can_be_checked_apart_from_the_values() {
+    let stream = minutes(&["x:sum"]).stream(&[rows(&[], &[]).schema()]).unwrap();
+    let is_sorted = |chunks: &[&[i64]]| {
+        let batches = chunks.iter().map(|times| Ok::<_, Error>(batch([("time", seconds(times))])));
+        stream.is_sorted(batches).unwrap()
+    };
+    assert!(is_sorted(&[&[0, 5], &[], &[5, 6]]));
+    assert!(!is_sorted(&[&[0, 5], &[], &[4, 6]]));
+    assert!(!is_sorted(&[&[1, 0]]));
+}
+
+#[test]
+fn the_last_bucket_finishes_once_the_clock_passes_the_end() {
+    let end = "1970-01-01T00:00:30".parse().unwrap();
+    let request = minutes(&["x:sum"]).order(Order::Sorted).end(end);
+    let first = rows(&[0, 29], &[1, 2]);
+    let [mut pushed, mut advanced] = [(); 2].map(|()| request.stream(&[first.schema()]).unwrap());
+    for stream in [&mut pushed, &mut advanced] {
+        stream.push(&first).unwrap();
+        assert!(stream.take().is_empty());
+    }
+    pushed.push(&rows(&[30], &[4])).unwrap();
+    advanced.advance(30).unwrap();
+    for mut stream in [pushed, advanced] {
+        assert_eq!(&stream.take()[0]["x_sum"], &integers(&[3]));
+        assert!(stream.finish().unwrap().batches.is_empty());
+    }
+}
+
+#[test]
+fn the_names_of_utc_are_one_zone() {
+    let zoned =
+        |zone| batch([("time", Arc::new(TimestampSecondArray::from(vec![0]).with_timezone(zone)))]);
+    let request = minutes(&["time:size"]);
+    let result = request.run(&["+00:00", "UTC", "Etc/UTC"].map(zoned)).unwrap();
+    assert_eq!(&result.batches[0]["time_size"], &integers(&[3]));
+    for zone in ["Europe/London", "Africa/Abidjan", "+01:00"] {
+        assert!(matches!(request.run(&["UTC", zone].map(zoned)), Err(Error::MixedZones(_))));
+    }
+}
+
+#[test]
+fn lists_may_name_their_items_differently() {
+    let list = |item: &str, value| -> ArrayRef {
+        let item = arrow_schema::Field::new(item, arrow_schema::DataType::Int64, true);
+        let offsets = arrow_buffer::OffsetBuffer::from_lengths([1]);
+        Arc::new(ListArray::new(item.into(), offsets, integers(&[value]), None))
+    };
+    let batches = [("item", 1), ("element", 2)]
+        .map(|(item, value)| batch([("time", seconds(&[0])), ("x", list(item, value))]));
+    let result = minutes(&["x:last"]).run(&batches).unwrap();
+    assert_eq!(&result.batches[0]["x_last"], &list("item", 2));
+}

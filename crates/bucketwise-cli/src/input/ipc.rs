@@ -1,9 +1,11 @@
 //! Arrow IPC, as a file or a stream.
 
-use std::iter;
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    iter,
+};
 
-use anyhow::{Context, Result};
-use arrow_array::RecordBatchReader;
+use anyhow::{Context, Result, ensure};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::SchemaRef;
 
@@ -39,14 +41,13 @@ impl Layout {
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
         let (columns, progress) = (Some(selection.columns), Some(selection.progress));
-        let reader: Box<dyn RecordBatchReader + Send> = match self {
+        let reader: Batches = match self {
             Self::File(_) => {
-                Box::new(FileReader::try_new(source.cursor(progress)?, columns).context(DAMAGED)?)
+                let reader =
+                    FileReader::try_new(source.cursor(progress)?, columns).context(DAMAGED)?;
+                Box::new(reader.map(|batch| batch.context(DAMAGED)))
             }
-            Self::Stream(_) => Box::new(
-                StreamReader::try_new_buffered(source.reader(progress)?, columns)
-                    .context(DAMAGED)?,
-            ),
+            Self::Stream(_) => read_stream(source.reader(progress)?, columns)?,
         };
         // A batch is as large as its writer made it. Slices count against the limit on waiting
         // batches by their rows, so only a few large ones are held.
@@ -58,8 +59,35 @@ impl Layout {
                     .map(|start| Ok(batch.slice(start, rows.min(batch.num_rows() - start))))
                     .collect()
             }
-            Err(error) => vec![Err(error).context(DAMAGED)],
+            Err(error) => vec![Err(error)],
         });
         Ok(Box::new(iter::once(Box::new(slices) as Batches)))
+    }
+}
+
+/// The batches of a stream, which must close with its end marker.
+fn read_stream(bytes: Box<dyn Read + Send>, columns: Option<Vec<usize>>) -> Result<Batches> {
+    let mut reader =
+        StreamReader::try_new(Unending(BufReader::new(bytes)), columns).context(DAMAGED)?;
+    let mut next = move || {
+        let batch = reader.next().transpose().context(DAMAGED)?;
+        ensure!(
+            batch.is_some() || reader.get_mut().0.fill_buf()?.is_empty(),
+            "there are bytes after the end of the Arrow stream; give each stream as a file of its own"
+        );
+        Ok(batch)
+    };
+    Ok(Box::new(iter::from_fn(move || next().transpose())))
+}
+
+/// Fails where the bytes run out, which the decoder would take for the end of the stream.
+struct Unending<R>(R);
+
+impl<R: Read> Read for Unending<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => Err(io::Error::other("the stream has no end marker")),
+            read => Ok(read),
+        }
     }
 }

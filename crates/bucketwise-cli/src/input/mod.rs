@@ -1,5 +1,6 @@
 //! Several files of any format, read as one table.
 
+mod backlog;
 pub(crate) mod csv;
 mod guard;
 mod ipc;

@@ -9,21 +9,25 @@ use std::{
 use anyhow::{Result, anyhow};
 use arrow_array::RecordBatch;
 
+use super::backlog;
+
 /// One piece of the input, such as a row group. It does its work as it is iterated.
 pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 pub(super) type Tasks = Box<dyn Iterator<Item = Batches> + Send>;
 
-/// About the most decoded data that waits to be aggregated.
+/// The most decoded data that waits to be aggregated, beyond one batch per decoder.
 const WAITING_BYTES: usize = 96 << 20;
-/// How far one task may run ahead of its turn.
-const WAITING_BATCHES: usize = 32;
 /// More decoders than this outrun the one thread that takes their batches.
 const MAX_DECODERS: usize = 8;
 
-/// The rows per batch that keep to [`WAITING_BYTES`], at eight bytes a value.
+/// The rows per batch at which a task's backlog fills, at eight bytes a value.
 pub(super) fn batch_rows(threads: usize, columns: usize) -> usize {
-    let batches = (threads.min(MAX_DECODERS) + 1) * WAITING_BATCHES;
-    (WAITING_BYTES / batches / (8 * columns)).clamp(1024, 32 * 1024)
+    (task_bytes(threads) / backlog::MAX_BATCHES / (8 * columns)).clamp(1024, 32 * 1024)
+}
+
+/// One task's share of [`WAITING_BYTES`]. Each decoder has a task, and one more is being taken.
+fn task_bytes(threads: usize) -> usize {
+    WAITING_BYTES / (threads.min(MAX_DECODERS) + 1)
 }
 
 /// A task of one batch.
@@ -43,13 +47,13 @@ pub(super) fn run(tasks: Tasks, threads: usize) -> Batches {
         // Taking a task and its turn under one lock keeps the order.
         let next = move || {
             let (tasks, turns) = &mut *queue.lock().ok()?;
-            let (task, (sender, receiver)) = (tasks.next()?, mpsc::sync_channel(WAITING_BATCHES));
+            let (task, (sender, receiver)) = (tasks.next()?, backlog::channel(task_bytes(threads)));
             turns.send(receiver).ok()?;
             Some((task, sender))
         };
         thread::spawn(move || {
-            iter::from_fn(next).try_for_each(|(mut task, sender)| {
-                task.try_for_each(|batch| sender.send(batch).ok())
+            iter::from_fn(next).try_for_each(|(mut task, mut sender)| {
+                task.try_for_each(|batch| sender.send(batch))
             })
         })
     };

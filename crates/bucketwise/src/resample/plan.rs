@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use agg_core::decoded_type;
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use bucket_index::Grid;
+use bucket_index::{Grid, Zone};
 use sorted_agg::Aggregator;
 
 use super::{Order, Resample, Tuning};
@@ -99,8 +99,10 @@ fn time_column(request: &Resample, schemas: &[SchemaRef]) -> Result<Column, Erro
         _ => None,
     };
     let mut fields = schemas.iter().filter_map(|schema| schema.field_with_name(name).ok());
+    let is_utc = |name: &str| name.parse().is_ok_and(|zone: Zone| zone.is_utc());
     let is_elsewhere = |field: &Field| {
-        zone(field.data_type()).is_some_and(|own| Some(own) != zone(&column.data_type))
+        zone(field.data_type())
+            .is_some_and(|own| !is_utc(&own) && Some(own) != zone(&column.data_type))
     };
     if request.grid.zone.is_none() && fields.any(is_elsewhere) {
         return Err(Error::MixedZones(column.name));

@@ -99,6 +99,31 @@ impl ResampleStream {
         Ok(())
     }
 
+    /// Whether the times of `batches` never decrease, nulls aside. It holds one batch at a time,
+    /// needs only the time column, and leaves the stream as it is.
+    ///
+    /// This settles whether an error that [may stem from order](Error::may_stem_from_order) does.
+    ///
+    /// # Errors
+    ///
+    /// A batch is an error, or its time column is missing or does not fit the stream's schemas.
+    pub fn is_sorted<E: From<Error>>(
+        &self,
+        batches: impl IntoIterator<Item = Result<RecordBatch, E>>,
+    ) -> Result<bool, E> {
+        let (mut table, mut clock) = (Table::new(self.table.plan.clone()), i64::MIN);
+        for batch in batches {
+            table.push(&batch?)?;
+            let times = table.times(0..table.rows())?;
+            if times.check_order(clock).is_err() {
+                return Ok(false);
+            }
+            clock = times.last().unwrap_or(clock);
+            table.clear();
+        }
+        Ok(true)
+    }
+
     /// Adds the rows of `batch`.
     ///
     /// # Errors
@@ -116,9 +141,11 @@ impl ResampleStream {
             return Ok(());
         }
         self.clock = self.check_order().inspect_err(|_| self.table.retract(batch))?;
+        let clock = self.clock;
         let outcome = self.drive(|engine, table| {
             engine.consume(table)?;
-            engine.emit(Finished::AllButTheLast)
+            let is_past_the_range = clock > *engine.grid().range().end();
+            engine.emit(if is_past_the_range { Finished::All } else { Finished::AllButTheLast })
         });
         self.table.clear();
         outcome
@@ -134,9 +161,9 @@ impl ResampleStream {
         self.check_alive()?;
         let before = self.clock;
         self.clock = before.max(ticks);
-        self.drive(|engine, _| match engine.grid().bucket_end(before) < ticks {
-            true => engine.emit(Finished::All),
-            false => Ok(()),
+        self.drive(|engine, _| {
+            let last_tick = engine.grid().bucket_end(before).min(*engine.grid().range().end());
+            if last_tick < ticks { engine.emit(Finished::All) } else { Ok(()) }
         })
     }
 

@@ -46,6 +46,13 @@ impl Block {
         Ok(())
     }
 
+    /// The records from `offset` on, if there are any.
+    fn after(&self, offset: usize) -> Option<Self> {
+        let (before, rest) = self.bytes.split_at(offset);
+        let line = self.line + memchr_iter(b'\n', before).count();
+        (!rest.trim_ascii().is_empty()).then(|| Self { bytes: rest.to_vec(), line, ..*self })
+    }
+
     fn reader(&self) -> csv::Reader<&[u8]> {
         ReaderBuilder::new()
             .delimiter(self.delimiter)
@@ -61,6 +68,13 @@ impl Block {
     }
 }
 
+/// How wide a table is. With one column every record looks like a title, so none is taken for one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Width {
+    OneColumn,
+    Wider,
+}
+
 pub(super) struct Blocks<R> {
     text: R,
     delimiter: u8,
@@ -70,7 +84,7 @@ pub(super) struct Blocks<R> {
     pending: Vec<u8>,
     line: usize,
     has_ended: bool,
-    /// The rest of the block that held the header.
+    /// A block to hand on before reading more, such as the rest of the one that held the header.
     first: Option<Block>,
 }
 
@@ -87,23 +101,28 @@ impl<R: Read> Blocks<R> {
         }
     }
 
-    /// Skips `records` records, and gives the fields of the last.
-    pub(super) fn header(&mut self, mut records: usize) -> Result<Vec<String>> {
+    /// Judges the table by its first block, and uses nothing up.
+    pub(super) fn width(&mut self) -> Result<Width> {
+        self.first = self.next().transpose()?;
+        let mut records = self.first.iter().flat_map(|block| block.reader().into_byte_records());
+        let is_wider = records.any(|record| record.is_ok_and(|record| !is_title(&record)));
+        Ok(if is_wider { Width::Wider } else { Width::OneColumn })
+    }
+
+    /// Gives the fields of the header, and leaves the records after it.
+    pub(super) fn header(&mut self, width: Width) -> Result<Vec<String>> {
         let mut record = ByteRecord::new();
-        while records > 0 {
+        loop {
             let block = self.next().context("the file has no header")??;
             let mut reader = block.reader();
-            while records > 0 && reader.read_byte_record(&mut record)? {
-                // A spreadsheet pads its title and blank rows to the table's width.
-                let is_padded = record.len() > 1 && record.iter().skip(1).all(<[u8]>::is_empty);
-                records -= usize::from(records > 1 || !is_padded);
+            while reader.read_byte_record(&mut record)? {
+                if width == Width::OneColumn || !is_title(&record) {
+                    self.first = block.after(reader.position().byte() as usize);
+                    let name = |name| String::from_utf8_lossy(name).trim().to_owned();
+                    return Ok(record.iter().map(name).collect());
+                }
             }
-            let end = reader.position().byte() as usize;
-            let line = block.line + memchr_iter(b'\n', &block.bytes[..end]).count();
-            let rest = Block { bytes: block.bytes[end..].to_vec(), line, ..block };
-            self.first = Some(rest).filter(|rest| !rest.bytes.trim_ascii().is_empty());
         }
-        Ok(record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect())
     }
 
     fn read_block(&mut self) -> Result<Option<Block>> {
@@ -162,6 +181,11 @@ impl<R: Read> Iterator for Blocks<R> {
         }
         self.read_block().inspect_err(|_| self.has_ended = true).transpose()
     }
+}
+
+/// Whether nothing but the first cell is filled. A spreadsheet pads a title to the table's width.
+fn is_title(record: &ByteRecord) -> bool {
+    record.iter().skip(1).all(|cell| cell.trim_ascii().is_empty())
 }
 
 /// Finds the line breaks that are outside quotes, by hopping from quote to quote.
@@ -226,7 +250,7 @@ mod tests {
         let text = "a,b\r\n\"x\n\"\"y\"\",\",5\" disk\n\n\"\",\"\r\n\"\nlast,\"\"\"\"";
         for step in 1..=text.len() {
             let mut blocks = Blocks::new(Trickle(text.as_bytes(), step), b',', true);
-            assert_eq!(blocks.header(1).unwrap(), ["a", "b"]);
+            assert_eq!(blocks.header(Width::Wider).unwrap(), ["a", "b"]);
             let mut found = Vec::new();
             for block in blocks {
                 let visit = |record: &ByteRecord, line: Line| {

@@ -70,8 +70,13 @@ impl Column {
         }
     }
 
-    /// Whether it is text that began as times, or as figures in the shape of a date.
-    pub(super) fn resembles_times(&self) -> bool {
+    /// Whether it is text that held only times until some cell.
+    pub(super) fn began_as_times(&self) -> bool {
+        self.culprit.as_ref().is_some_and(|culprit| is_time(culprit.earlier))
+    }
+
+    /// Whether it was made text by figures in the shape of a date.
+    pub(super) fn resembles_dates(&self) -> bool {
         let is_date = |value: &str| {
             value
                 .split(['/', '.', '-'])
@@ -80,9 +85,7 @@ impl Column {
                 .count()
                 == 3
         };
-        self.culprit
-            .as_ref()
-            .is_some_and(|culprit| is_time(culprit.earlier) || is_date(&culprit.value))
+        self.culprit.as_ref().is_some_and(|culprit| is_date(&culprit.value))
     }
 
     pub(super) fn require_times(&self) -> Result<()> {

@@ -7,7 +7,7 @@ mod blocks;
 mod column;
 mod kind;
 
-use std::{io::Read, sync::Arc};
+use std::{io::Read, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use arrow_array::RecordBatch;
@@ -18,7 +18,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use self::{
-    blocks::{Block, Blocks},
+    blocks::{Block, Blocks, Width},
     column::{Builder, Column},
     kind::Kind,
 };
@@ -89,19 +89,17 @@ pub(super) struct Layout {
     /// `None` for UTF-8, which needs no decoding.
     encoding: Option<&'static Encoding>,
     delimiter: u8,
-    /// The records up to and including the header.
-    leading_records: usize,
+    width: Width,
     columns: Vec<Column>,
     is_settled: bool,
 }
 
 impl Layout {
     pub(super) fn read(source: &Source, options: &Options) -> Result<Self> {
-        let has_a_row = |head: &[u8]| memchr::memchr_iter(b'\n', head).count() >= 2;
         let sample = source.head(SAMPLE_BYTES, has_a_row)?;
         let mut sniffer = Sniffer::new();
         sniffer.quote(csv_nose::Quote::Some(b'"'));
-        if let Some(delimiter) = options.delimiter {
+        if let Some(delimiter) = options.delimiter.or_else(|| named_delimiter(source)) {
             sniffer.delimiter(delimiter);
         }
         let sniffed = sniffer.sniff_bytes(&sample).context("this is not Parquet, Arrow or CSV")?;
@@ -109,13 +107,14 @@ impl Layout {
             encoding: Encoding::for_label(sniffed.encoding.name.as_bytes())
                 .filter(|_| !sniffed.encoding.is_utf8),
             delimiter: sniffed.dialect.delimiter,
-            leading_records: sniffed.dialect.header.num_preamble_rows + 1,
+            width: Width::OneColumn,
             columns: Vec::new(),
             is_settled: false,
         };
         source.peek(|bytes| {
             let mut blocks = layout.blocks(bytes, source);
-            let names = blocks.header(layout.leading_records)?;
+            layout.width = blocks.width()?;
+            let names = blocks.header(layout.width)?;
             let stated = |name: &str| {
                 options.types.iter().rfind(|(column, _)| column == name).map(|(_, kind)| *kind)
             };
@@ -137,7 +136,7 @@ impl Layout {
     /// Takes the types from every row.
     pub(super) fn settle(&mut self, source: &Source) -> Result<()> {
         let mut blocks = self.blocks(source.reader(None)?, source);
-        blocks.header(self.leading_records)?;
+        blocks.header(self.width)?;
         self.is_settled = true;
         blocks.try_for_each(|block| self.observe(&block?))
     }
@@ -145,8 +144,9 @@ impl Layout {
     pub(super) fn check_text(&self, on: Option<&str>, aggs: &[Agg]) -> Result<()> {
         let has_times = self.columns.iter().any(Column::is_time);
         for column in &self.columns {
-            if on == Some(column.name()) || (on.is_none() && !has_times && column.resembles_times())
-            {
+            // Were a spoilt time column passed over, another might be taken in its place.
+            let may_be_meant = column.began_as_times() || (!has_times && column.resembles_dates());
+            if on.map_or(may_be_meant, |on| on == column.name()) {
                 column.require_times()?;
             }
             for agg in aggs.iter().filter(|agg| agg.column() == column.name()) {
@@ -162,7 +162,7 @@ impl Layout {
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
         let mut blocks = self.blocks(source.reader(Some(selection.progress))?, source);
-        blocks.header(self.leading_records)?;
+        blocks.header(self.width)?;
         let schema = schema(selection.columns.iter().map(|&place| &self.columns[place]));
         let shared = Arc::new((self.clone(), selection.columns, schema));
         Ok(Box::new(blocks.map(move |block| {
@@ -201,6 +201,17 @@ impl Layout {
             builders.into_iter().map(Builder::finish).collect::<Result<_>>()?,
         )?)
     }
+}
+
+/// Whether `head` has a header and a row to sniff. The sniffer passes over comments and blank lines.
+fn has_a_row(head: &[u8]) -> bool {
+    let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+    lines.filter(|line| !matches!(line.trim_ascii(), [] | [b'#', ..])).count() >= 2
+}
+
+/// The delimiter that a file's name promises. `.csv` promises none: many use semicolons.
+fn named_delimiter(source: &Source) -> Option<u8> {
+    Path::new(source.name()).extension()?.eq_ignore_ascii_case("tsv").then_some(b'\t')
 }
 
 fn schema<'a>(columns: impl Iterator<Item = &'a Column>) -> SchemaRef {

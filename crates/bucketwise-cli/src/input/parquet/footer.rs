@@ -1,0 +1,62 @@
+//! A Parquet file's footer, with its timestamps typed as their writer meant them.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_ipc::convert::try_schema_from_ipc_buffer;
+use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bucketwise::agg_core::decoded_type;
+use parquet::{
+    arrow::{
+        ARROW_SCHEMA_META_KEY,
+        arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
+    },
+    basic::Type as PhysicalType,
+    schema::types::Type,
+};
+
+use crate::input::source::Cursor;
+
+pub(super) fn load(file: &Cursor) -> Result<ArrowReaderMetadata> {
+    let footer = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
+    let fields = meant_fields(&footer)?;
+    if fields == *footer.schema().fields() {
+        return Ok(footer);
+    }
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    Ok(ArrowReaderMetadata::try_new(footer.metadata().clone(), options)?)
+}
+
+fn meant_fields(footer: &ArrowReaderMetadata) -> Result<Fields> {
+    let hints = hints(footer)?;
+    let columns =
+        footer.schema().fields().iter().zip(footer.parquet_schema().root_schema().get_fields());
+    let fields = columns.enumerate().map(|(place, (field, stored))| {
+        let hint = hints.get(place).map(|hint| decoded_type(hint.data_type()));
+        Field::clone(field).with_data_type(meant_type(field.data_type(), stored, hint))
+    });
+    Ok(fields.collect())
+}
+
+/// The fields that the writer had, if it was an Arrow library.
+fn hints(footer: &ArrowReaderMetadata) -> Result<Fields> {
+    let mut pairs = footer.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+    let pair = pairs.find(|pair| pair.key == ARROW_SCHEMA_META_KEY);
+    let Some(text) = pair.and_then(|pair| pair.value.as_ref()) else { return Ok(Fields::empty()) };
+    Ok(try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(text)?)?.fields)
+}
+
+fn meant_type(inferred: &DataType, stored: &Type, hint: Option<&DataType>) -> DataType {
+    use DataType::Timestamp;
+    let is_int96 = stored.is_primitive() && stored.get_physical_type() == PhysicalType::INT96;
+    match (inferred, hint) {
+        // The decoder drops a hinted zone when the hinted unit is not the stored one.
+        (Timestamp(unit, _), Some(Timestamp(_, Some(zone)))) => {
+            Timestamp(*unit, Some(zone.clone()))
+        }
+        // The decoder's nanoseconds wrap outside the years 1678 to 2261.
+        (Timestamp(..), None) if is_int96 => Timestamp(TimeUnit::Microsecond, None),
+        _ => inferred.clone(),
+    }
+}
