@@ -25,6 +25,7 @@ fn messages_name_the_cause() {
         ("nyc.parquet untimed.csv --every 1d --agg temp:max", ""),
         ("cut.parquet --every 1d --agg temp:max", ""),
         ("- --every 1d --agg x:sum", ""),
+        ("- --every 1d --agg x:sum", "time,born,x\nsoon,2020-01-01,1\n2024-01-01,2020-01-01,1\n"),
         ("- --every 1d --agg x:sum", "time,x\n01/02/2024,1\n"),
         ("- --every 1d --agg x:sum", "time,x\n2024-01-01T00:00Z,1\n2024-01-01T01:00,1\n"),
         ("- --every 1d --agg x:sum", "time,x\n2024-01-01,1\n2024-01-01,\x1b[2J\n"),

@@ -43,7 +43,7 @@ fn a_parquet_zone_survives_a_change_of_unit() {
 
 #[test]
 fn int96_times_reach_the_year_9999() {
-    const JULIAN_DAY: u32 = 5_373_483;
+    const JULIAN_DAY: u32 = 5_373_484;
     let folder = Folder::new();
     let schema = parse_message_type("message rows { required int96 time; }").unwrap();
     let file = File::create(folder.path("spark.parquet")).unwrap();
@@ -57,7 +57,7 @@ fn int96_times_reach_the_year_9999() {
     writer.close().unwrap();
     assert_eq!(
         folder.output("spark.parquet --every 1d --agg n=time:size", ""),
-        "time,n\n9999-12-30T00:00:00,1\n"
+        "time,n\n9999-12-31T00:00:00,1\n"
     );
 }
 

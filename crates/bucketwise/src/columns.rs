@@ -54,6 +54,11 @@ impl Column {
     }
 }
 
+/// The schemas of `batches`, without those that repeat the one before.
+pub(crate) fn schemas_of(batches: &[RecordBatch]) -> Vec<SchemaRef> {
+    batches.chunk_by(|a, b| a.schema_ref() == b.schema_ref()).map(|run| run[0].schema()).collect()
+}
+
 /// Where `name` is among the fields of `schema`.
 pub(crate) fn place_in(schema: &Schema, name: &str) -> Result<Option<usize>, Error> {
     let mut places = schema.fields().iter().enumerate().filter(|(_, field)| field.name() == name);

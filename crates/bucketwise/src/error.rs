@@ -95,6 +95,34 @@ pub enum Error {
         /// What is wrong.
         cause: sorted_agg::Error,
     },
+    /// A join has no key columns.
+    #[error("a join needs at least one key column")]
+    NoKeys,
+    /// A key has 64-bit integers and floats, which no type holds both of exactly.
+    #[error(
+        "key {name:?} has {integers} and floats, and {floats} cannot hold every integer; cast one side"
+    )]
+    LossyKey {
+        /// The key column.
+        name: String,
+        /// The integer type.
+        integers: DataType,
+        /// The type that they would have had to share.
+        floats: DataType,
+    },
+    /// The result would have too many rows beyond those of the input.
+    #[error(
+        "the result would have {rows} rows, more than the limit of {max_rows} beyond its input; check the keys for duplicates, or raise max_rows"
+    )]
+    TooManyRows {
+        /// The rows of the result.
+        rows: usize,
+        /// The limit.
+        max_rows: usize,
+    },
+    /// The keys are nested too deeply, or are too many for a table or for memory.
+    #[error(transparent)]
+    Keys(#[from] hash_grouper::Error),
     /// A rule, zone or time does not parse.
     #[error(transparent)]
     Grid(#[from] bucket_index::Error),

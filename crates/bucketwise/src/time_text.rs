@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use arrow_schema::{DataType, TimeUnit};
-use jiff::{Timestamp, fmt::temporal::DateTimePrinter, tz::Offset};
+use jiff::{SignedDuration, civil::DateTime, fmt::temporal::DateTimePrinter};
 
 use crate::{Error, Zone};
 
@@ -39,11 +39,11 @@ impl TimeText {
         let nanos =
             ticks.rem_euclid(self.ticks_per_second) * (1_000_000_000 / self.ticks_per_second);
         let offset = self.zone.as_ref().map(|zone| zone.offset_at(second));
-        let wall = Timestamp::new(second.saturating_add(offset.unwrap_or(0).into()), nanos as i32);
+        let since =
+            SignedDuration::new(second.saturating_add(offset.unwrap_or(0).into()), nanos as i32);
+        let wall = DateTime::constant(1970, 1, 1, 0, 0, 0, 0).checked_add(since);
         let Ok(wall) = wall else { return write!(text, "{ticks}").expect("strings take any text") };
-        DateTimePrinter::new()
-            .print_datetime(&Offset::UTC.to_datetime(wall), &mut *text)
-            .expect("strings take any text");
+        DateTimePrinter::new().print_datetime(&wall, &mut *text).expect("strings take any text");
         if let Some(offset) = offset {
             write_offset(offset, text);
         }

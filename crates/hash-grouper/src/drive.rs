@@ -29,8 +29,9 @@ impl Grouper {
         Scratch::lend(|scratch| {
             keys.pieces(self.spec.options.switches().piece_rows).try_for_each(|rows| {
                 self.spec.encode(keys, &rows, scratch)?;
-                self.table.lookup(self.spec.context(), &scratch.lanes, &mut scratch.probe);
-                report(&rows, scratch.probe.ids());
+                scratch.filter(&self.table, self.spec.context());
+                scratch.find(&self.table, self.spec.context());
+                report(&rows, scratch.ids());
                 Ok(())
             })
         })
@@ -73,19 +74,11 @@ impl Grouper {
 
     /// The three stages, on the keys in `scratch`.
     pub(crate) fn add_lanes<'s>(&mut self, scratch: &'s mut Scratch) -> Result<&'s [u32], Error> {
-        let (context, table) = (self.spec.context(), &mut self.table);
-        let Scratch { lanes, subset, probe, runs, .. } = scratch;
-        let may_skip = !table.is_cheap() && !lanes.has_long(context.shape);
-        let heads = if may_skip {
-            runs.find(context.options.simd, lanes.keys(context.shape), lanes.len)
-        } else {
-            None
-        };
-        let has_runs = heads.map(|heads| subset.gather(context.shape, lanes, heads)).is_some();
-        let keys = if has_runs { &*subset } else { &*lanes };
-        table.lookup(context, keys, probe);
-        table.insert(context, keys, probe)?;
-        Ok(if has_runs { runs.spread(probe.ids(), lanes.len) } else { probe.ids() })
+        let context = self.spec.context();
+        scratch.filter(&self.table, context);
+        scratch.find(&self.table, context);
+        scratch.insert(&mut self.table, context)?;
+        Ok(scratch.ids())
     }
 
     /// Takes through the stages only the rows whose dictionary entry is new.

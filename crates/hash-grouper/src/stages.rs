@@ -23,8 +23,10 @@ struct Stage<'a> {
 
 impl Stage<'_> {
     fn rows(&mut self, test: Test) -> &[u32] {
-        let Scratch { probe, selection, rows, .. } = self.scratch;
-        let positions = selection.select(self.spec.options.simd, probe.ids(), test);
+        let mut selection = std::mem::take(&mut self.scratch.selection);
+        selection.select(self.spec.options.simd, self.scratch.ids(), test);
+        self.scratch.selection = selection;
+        let (positions, rows) = (self.scratch.selection.get(), &mut self.scratch.rows);
         let Some(selected) = self.keys.selection else { return positions };
         rows.clear();
         rows.extend(positions.iter().map(|&at| selected[at as usize]));
@@ -36,8 +38,9 @@ impl Stage<'_> {
         self.keys.check_buffer("ids", ids)
     }
 
-    fn write_ids<I: GroupId>(&self, ids: &mut [I]) {
-        dispatch!(self.spec.options.simd, _ => self.keys.taken().write_ids(self.scratch.probe.ids(), ids));
+    fn write_ids<I: GroupId>(&mut self, ids: &mut [I]) {
+        let found = self.scratch.ids();
+        dispatch!(self.spec.options.simd, _ => self.keys.taken().write_ids(found, ids));
     }
 }
 
@@ -79,7 +82,7 @@ impl Grouper {
         let keys = keys.into();
         self.spec.check(&keys)?;
         self.spec.encode(&keys, &keys.taken(), scratch)?;
-        self.table.filter(self.spec.context(), &scratch.lanes, &mut scratch.probe);
+        scratch.filter(&self.table, self.spec.context());
         scratch.filtered_at = self.len();
         Ok(Filtered(Stage { spec: self.spec.clone(), keys, scratch }))
     }
@@ -95,13 +98,12 @@ impl Grouper {
         filtered: Filtered<'a>,
         ids: &mut [I],
     ) -> Result<Found<'a>, Error> {
-        let Filtered(stage) = filtered;
+        let Filtered(mut stage) = filtered;
         stage.check(self, ids.len())?;
-        let Scratch { lanes, probe, filtered_at, .. } = stage.scratch;
-        if !self.table.is_current(probe) || *filtered_at != self.len() {
-            self.table.filter(self.spec.context(), lanes, probe);
+        if !self.table.is_current(&stage.scratch.probe) || stage.scratch.filtered_at != self.len() {
+            stage.scratch.filter(&self.table, self.spec.context());
         }
-        self.table.find(self.spec.context(), lanes, probe);
+        stage.scratch.find(&self.table, self.spec.context());
         stage.scratch.found_in = self.table.numbering();
         stage.write_ids(ids);
         Ok(Found(stage))
@@ -114,15 +116,16 @@ impl Grouper {
     ///
     /// As [`find`](Self::find), or there would be too many groups, or memory is refused.
     pub fn map_new_keys<I: GroupId>(&mut self, found: Found, ids: &mut [I]) -> Result<(), Error> {
-        let Found(stage) = found;
+        let Found(mut stage) = found;
         stage.check(self, ids.len())?;
-        let Scratch { lanes, probe, found_in, .. } = stage.scratch;
-        let is_stale = *found_in != self.table.numbering();
+        let is_stale = stage.scratch.found_in != self.table.numbering();
         if is_stale {
-            self.table.lookup(self.spec.context(), lanes, probe);
+            stage.scratch.filter(&self.table, self.spec.context());
+            stage.scratch.find(&self.table, self.spec.context());
         }
-        let inserted =
-            self.atomically(|grouper| grouper.table.insert(grouper.spec.context(), lanes, probe))?;
+        let inserted = self.atomically(|grouper| {
+            stage.scratch.insert(&mut grouper.table, grouper.spec.context())
+        })?;
         if is_stale || inserted > 0 {
             stage.write_ids(ids);
         }

@@ -34,7 +34,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     tables.iter().for_each(|table| println!("{}", table.text()));
 
     // Only a whole run may replace the published figures.
-    let is_whole = options.filters.is_empty() && !options.quick;
+    let is_whole = options.filters.is_empty() && !options.quick && options.peers;
     let folder = if is_whole { workspace_root().join("docs/benchmarks") } else { scratch };
     fs::create_dir_all(&folder)?;
     fs::write(folder.join("results.md"), report::markdown(&run, &tables))?;

@@ -10,7 +10,8 @@ use bucket_index::GridSpec;
 use super::{ResampleStream, Resampled, plan::Plan};
 use crate::{
     Agg, Clock, Error, Moment, Nan, Origin, Overflow, Rule, Search, Side, SimdLevel, Span, Zone,
-    columns::to_batches, threads::Threads,
+    columns::{schemas_of, to_batches},
+    threads::Threads,
 };
 
 /// A request to put rows into time buckets and aggregate each bucket.
@@ -152,13 +153,7 @@ impl Resample {
     ///
     /// Those of [`stream`](Self::stream) and of [`ResampleStream`]'s methods.
     pub fn run(&self, batches: &[RecordBatch]) -> Result<Resampled, Error> {
-        let mut schemas: Vec<SchemaRef> = Vec::new();
-        for schema in batches.iter().map(RecordBatch::schema_ref) {
-            if schemas.last() != Some(schema) {
-                schemas.push(schema.clone());
-            }
-        }
-        let mut stream = ResampleStream::holding(Plan::new(self, &schemas)?);
+        let mut stream = ResampleStream::holding(Plan::new(self, &schemas_of(batches))?);
         batches.iter().try_for_each(|batch| stream.push(batch))?;
         stream.finish()
     }

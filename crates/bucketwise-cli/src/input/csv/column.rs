@@ -26,6 +26,9 @@ pub(super) struct Column {
     culprit: Option<Culprit>,
     /// Whether some cell is a number or a time, or is written like one.
     has_figures: bool,
+    /// The cells that are times, and those that are anything else but null.
+    times: usize,
+    others: usize,
 }
 
 #[derive(Clone)]
@@ -39,7 +42,15 @@ struct Culprit {
 impl Column {
     pub(super) fn new(stated: Option<Kind>, name: String) -> Self {
         let kind = stated.unwrap_or(Kind::Missing);
-        Self { name, kind, is_stated: stated.is_some(), culprit: None, has_figures: false }
+        Self {
+            name,
+            kind,
+            is_stated: stated.is_some(),
+            culprit: None,
+            has_figures: false,
+            times: 0,
+            others: 0,
+        }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -56,13 +67,15 @@ impl Column {
 
     /// Widens the column's type to hold `cell`.
     pub(super) fn observe(&mut self, cell: &[u8], line: Line) {
-        if self.is_stated || (self.kind == Kind::Text && self.has_figures) {
+        if self.is_stated {
             return;
         }
         let own = Kind::of(cell);
         let is_figures =
             cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic);
         self.has_figures |= is_figures || is_time(own);
+        self.times += usize::from(is_time(own));
+        self.others += usize::from(!is_time(own) && own != Kind::Missing);
         let earlier = self.kind;
         self.kind = earlier.join(own);
         if self.kind == Kind::Text && earlier != Kind::Text {
@@ -70,9 +83,9 @@ impl Column {
         }
     }
 
-    /// Whether it is text that held only times until some cell.
-    pub(super) fn began_as_times(&self) -> bool {
-        self.culprit.as_ref().is_some_and(|culprit| is_time(culprit.earlier))
+    /// Whether it is text, although half its cells or more are times.
+    pub(super) fn is_spoilt_times(&self) -> bool {
+        self.kind == Kind::Text && self.times >= self.others.max(1)
     }
 
     /// Whether it was made text by figures in the shape of a date.

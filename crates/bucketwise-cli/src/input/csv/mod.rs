@@ -145,7 +145,7 @@ impl Layout {
         let has_times = self.columns.iter().any(Column::is_time);
         for column in &self.columns {
             // Were a spoilt time column passed over, another might be taken in its place.
-            let may_be_meant = column.began_as_times() || (!has_times && column.resembles_dates());
+            let may_be_meant = column.is_spoilt_times() || (!has_times && column.resembles_dates());
             if on.map_or(may_be_meant, |on| on == column.name()) {
                 column.require_times()?;
             }
