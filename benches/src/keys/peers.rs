@@ -9,7 +9,7 @@ use std::{
 
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use datafusion_physical_plan::aggregates::{
     group_values::new_group_values, order::GroupClustering,
 };
@@ -34,6 +34,10 @@ pub(super) fn checked<'a>(
     cell.check("datafusion", found == *expected);
     let mut contenders = vec![contender("datafusion", || datafusion(input, &mut ignore))];
 
+    // On views it is over ten times slower than on plain strings, which is no win to count.
+    if input.types().contains(&DataType::Utf8View) {
+        return contenders;
+    }
     let mut arrow = ArrowCpp::start(input);
     if let Some(found) = arrow.checksum() {
         cell.check("arrow-cpp", Checksum(found) == *expected);
@@ -78,16 +82,8 @@ impl ArrowCpp {
         let (schema, pipe) = (schema(input), BufWriter::new(child.stdin.as_mut().expect("piped")));
         let mut writer = StreamWriter::try_new(pipe, &schema).expect("the driver reads");
         for batch in &input.batches {
-            // Views would each carry the whole of their shared buffer.
-            let batch = batch.iter().map(|column| {
-                match arrow_array::cast::AsArray::as_string_view_opt(column) {
-                    Some(views) => Arc::new(views.gc()),
-                    None => column.clone(),
-                }
-            });
-            writer
-                .write(&RecordBatch::try_new(schema.clone(), batch.collect()).expect("valid"))
-                .expect("the driver reads");
+            let batch = RecordBatch::try_new(schema.clone(), batch.clone()).expect("a valid batch");
+            writer.write(&batch).expect("the driver reads");
         }
         writer.into_inner().expect("the driver reads").flush().expect("the driver reads");
         Self { answers: BufReader::new(child.stdout.take().expect("piped")), child }

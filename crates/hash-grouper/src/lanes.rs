@@ -156,6 +156,14 @@ impl Lanes {
         })
     }
 
+    /// The first key lane if it is the caller's own array, and otherwise nothing.
+    pub(crate) fn input(&self) -> &[u64] {
+        match self.lanes.first() {
+            Some(Lane { state: State::Shared(numbers), .. }) => numbers,
+            _ => &[],
+        }
+    }
+
     pub(crate) fn has_long(&self, shape: &Shape) -> bool {
         self.texts(shape).next().is_some()
     }

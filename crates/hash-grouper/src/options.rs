@@ -119,7 +119,7 @@ pub(crate) struct Switches {
 impl Switches {
     pub(crate) const TUNED: Self = Self {
         hash_mask: u64::MAX,
-        piece_rows: 2048,
+        piece_rows: 4096,
         busy_rows: 256,
         free_array_slots: 1 << 18,
         front_groups: 2048,

@@ -5,6 +5,7 @@
 
 use std::{
     hash::{BuildHasher, Hasher},
+    ops::Range,
     sync::LazyLock,
 };
 
@@ -14,12 +15,17 @@ use arrow_schema::DataType;
 use fearless_simd::dispatch;
 use foldhash::fast::{FixedState, RandomState};
 
-use super::spans::{Spans, offsets, views};
+use prefetch_index::prefetch_index;
+
+use super::spans::{Listed, Span, Spans, offsets, views};
 use crate::{
     Options,
     keys::Rows,
     lanes::{LONG, Lane, Lanes, OFFSET_BITS, SHORT_BYTES, Shape, long_len},
 };
+
+/// How far ahead the strings are asked for. Set by `cargo xtask bench keys`.
+const PREFETCH_BYTES: usize = 4096;
 
 /// How to hash long strings.
 #[derive(Debug, Clone, Copy)]
@@ -67,59 +73,67 @@ pub(super) fn encode(
     }
 }
 
-fn by_rows(spans: impl Spans, rows: &Rows, options: &Options, hash: TextHash, lanes: ByteLanes) {
+fn by_rows<'a>(
+    spans: impl Spans<'a>,
+    rows: &Rows,
+    options: &Options,
+    hash: TextHash,
+    lanes: ByteLanes,
+) {
+    let (level, mask) = (options.simd, options.switches().hash_mask);
     match rows {
-        Rows::Range(rows) => by_length(spans, rows.clone(), options, hash, lanes),
+        Rows::Range(rows) => {
+            dispatch!(level, _ => by_length(spans, rows.clone(), hash, mask, lanes))
+        }
         Rows::List(rows) => {
-            by_length(spans, rows.iter().map(|&row| row as usize), options, hash, lanes)
+            dispatch!(level, _ => by_length(Listed(spans, rows), 0..rows.len(), hash, mask, lanes))
         }
     }
 }
 
 /// Takes the cheapest loop that suits the longest string.
-#[inline(never)]
-fn by_length(
-    spans: impl Spans,
-    rows: impl ExactSizeIterator<Item = usize> + Clone,
-    options: &Options,
+#[inline(always)]
+fn by_length<'a>(
+    spans: impl Spans<'a>,
+    rows: Range<usize>,
     hash: TextHash,
+    mask: u64,
     lanes: ByteLanes,
 ) {
-    let len = rows.len();
-    let (lows, mask) = (lanes.lows.fill(len), options.switches().hash_mask);
-    dispatch!(options.simd, _ => {
-        // As the limits are one below a power of two, the lengths' bits are as good as their maximum.
-        let mut longest = 0;
-        for row in rows.clone() {
-            longest |= spans.len(row);
+    // As the limits are one below a power of two, the lengths' bits are as good as their maximum.
+    let mut longest = 0;
+    for len in spans.lens(rows.clone()) {
+        longest |= len;
+    }
+    let (count, lows) = (rows.len(), lanes.lows.fill(rows.len()));
+    if longest < 8 {
+        for (low, span) in lows.iter_mut().zip(spans.spans(rows)) {
+            let (kept, marker) = SHORT[span.len % 8];
+            *low = u64::from_be_bytes(ending(span.bytes)) & kept as u64 | marker as u64;
         }
-        if longest < 8 {
-            for (low, row) in lows.iter_mut().zip(rows.clone()) {
-                let (kept, marker) = SHORT[spans.len(row) % 8];
-                *low = u64::from_be_bytes(ending(spans.span(row).0)) & kept as u64 | marker as u64;
-            }
-            return;
+        return;
+    }
+    let numbers = lows.iter_mut().zip(lanes.highs.fill(count));
+    if longest <= SHORT_BYTES {
+        for ((low, high), span) in numbers.zip(spans.spans(rows)) {
+            (*low, *high) = short(span.bytes, span.len);
         }
-        let highs = lanes.highs.fill(len);
-        if longest <= SHORT_BYTES {
-            for ((low, high), row) in lows.iter_mut().zip(highs).zip(rows.clone()) {
-                (*low, *high) = short(spans.span(row).0, spans.len(row));
-            }
-            return;
-        }
-        let first_buffer = lanes.buffers.len();
-        lanes.buffers.extend(spans.buffers());
-        for (((low, high), place), row) in lows.iter_mut().zip(highs).zip(lanes.places.fill(len)).zip(rows.clone()) {
-            let ((bytes, buffer), len) = (spans.span(row), spans.len(row));
-            let start = bytes.len() - len;
-            *place = ((first_buffer + buffer) as u64) << OFFSET_BITS | start as u64;
-            (*low, *high) = match hash {
-                _ if len <= SHORT_BYTES => short(bytes, len),
-                TextHash::Seeded(seed) => (hash_bytes(seed, &bytes[start..]) & mask, LONG | len as u64),
-                TextHash::Skip => (0, LONG | len as u64),
-            };
-        }
-    });
+        return;
+    }
+    let first_buffer = lanes.buffers.len();
+    lanes.buffers.extend(spans.buffers());
+    for (((low, high), place), Span { bytes, len, buffer }) in
+        numbers.zip(lanes.places.fill(count)).zip(spans.spans(rows))
+    {
+        let start = bytes.len() - len;
+        prefetch_index(bytes, start + PREFETCH_BYTES);
+        *place = ((first_buffer + buffer) as u64) << OFFSET_BITS | start as u64;
+        (*low, *high) = match hash {
+            _ if len <= SHORT_BYTES => short(bytes, len),
+            TextHash::Seeded(seed) => (hash_bytes(seed, &bytes[start..]) & mask, LONG | len as u64),
+            TextHash::Skip => (0, LONG | len as u64),
+        };
+    }
 }
 
 /// For each length, the bits that are the string's and the marker above them.
@@ -151,6 +165,7 @@ fn ending<const N: usize>(bytes: &[u8]) -> [u8; N] {
         padded[N - bytes.len()..].copy_from_slice(bytes);
         padded
     }
+    prefetch_index(bytes, bytes.len() + PREFETCH_BYTES);
     bytes.last_chunk().copied().unwrap_or_else(|| padded(bytes))
 }
 

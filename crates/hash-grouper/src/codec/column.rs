@@ -1,11 +1,11 @@
 //! One key column: which lanes it has, and how its arrays reach them.
 
-use std::ops::Range;
+use std::{hint::select_unpredictable, ops::Range};
 
 use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, bit_chunk_iterator::BitChunks};
 use arrow_schema::DataType;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, mask64x8, prelude::*, u64x8};
 
 use super::{
     TextHash, Workspace,
@@ -207,39 +207,40 @@ impl Column {
     ) {
         let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return };
         for lane in own.iter_mut().filter(|lane| lane.get().is_some()) {
-            under_nulls(level, nulls, rows, lane.edit(rows.len()), |_| 0);
+            under_nulls(level, nulls, rows, lane.edit(rows.len()), 0, 0);
         }
         if matches!(self.kind, Kind::Fixed) {
             let bit = 1 << (self.extra % 64);
-            under_nulls(level, nulls, rows, extra.edit(rows.len()), |bits| bits | bit);
+            under_nulls(level, nulls, rows, extra.edit(rows.len()), u64::MAX, bit);
         }
     }
 }
 
-/// Applies `change` to the numbers of the null rows, without a branch.
-#[inline(always)]
+/// Replaces the number of each null row with `number & keep | set`, without a branch.
 fn under_nulls(
     level: Level,
     nulls: &NullBuffer,
     rows: &Rows,
     numbers: &mut [u64],
-    change: impl Fn(u64) -> u64,
+    keep: u64,
+    set: u64,
 ) {
-    let words = |rows: &Range<usize>| {
-        BitChunks::new(nulls.validity(), nulls.offset() + rows.start, rows.len())
-    };
-    dispatch!(level, _ => match rows {
-        Rows::Range(rows) => {
-            for (numbers, word) in numbers.chunks_mut(64).zip(words(rows).iter_padded()) {
-                for (bit, number) in numbers.iter_mut().enumerate() {
-                    *number = if word >> bit & 1 == 1 { *number } else { change(*number) };
+    let mut done = 0;
+    if let Rows::Range(rows) = rows {
+        let words = BitChunks::new(nulls.validity(), nulls.offset() + rows.start, rows.len());
+        done = 64 * words.chunk_len();
+        dispatch!(level, simd => {
+            let (keep, set) = (u64x8::splat(simd, keep), u64x8::splat(simd, set));
+            for (numbers, word) in numbers.as_chunks_mut::<64>().0.iter_mut().zip(words.iter()) {
+                for (eight, byte) in numbers.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {
+                    let old = u64x8::load_array_ref(simd, eight);
+                    mask64x8::from_bitmask(simd, byte.into()).select(old, old & keep | set).store_array(eight);
                 }
             }
-        }
-        Rows::List(rows) => {
-            for (number, &row) in numbers.iter_mut().zip(*rows) {
-                *number = std::hint::select_unpredictable(nulls.is_valid(row as usize), *number, change(*number));
-            }
-        }
-    });
+        });
+    }
+    for (position, number) in numbers.iter_mut().enumerate().skip(done) {
+        *number =
+            select_unpredictable(nulls.is_valid(rows.row(position)), *number, *number & keep | set);
+    }
 }

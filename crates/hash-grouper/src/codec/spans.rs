@@ -1,42 +1,65 @@
 //! The string layouts, behind one trait.
 
+use std::ops::Range;
+
 use arrow_array::{
     FixedSizeBinaryArray, GenericByteArray, GenericByteViewArray,
     types::{ByteArrayType, ByteViewType},
 };
 use arrow_buffer::{ArrowNativeType, Buffer};
 
+/// Where one string lies.
+#[derive(Clone, Copy)]
+pub(super) struct Span<'a> {
+    /// Its buffer, up to where the string ends.
+    pub(super) bytes: &'a [u8],
+    pub(super) len: usize,
+    pub(super) buffer: usize,
+}
+
 /// Where the strings of an array lie.
-pub(super) trait Spans: Copy {
-    /// The buffers that [`span`](Self::span) numbers.
+pub(super) trait Spans<'a>: Copy {
+    /// The buffers that spans number.
     fn buffers(self) -> impl Iterator<Item = Buffer>;
 
-    fn len(self, row: usize) -> usize;
+    fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>>;
 
-    /// The bytes of a buffer up to the end of the string, and the buffer's number.
-    fn span(&self, row: usize) -> (&[u8], usize);
+    /// The lengths alone, which vectorise.
+    fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize>;
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Offsets<'a, O> {
     offsets: &'a [O],
     data: &'a Buffer,
-    bytes: &'a [u8],
 }
 
-impl<O: ArrowNativeType> Spans for Offsets<'_, O> {
+impl<'a, O: ArrowNativeType> Offsets<'a, O> {
+    #[inline(always)]
+    fn bounds(self, rows: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+        let offsets = &self.offsets[rows.start..=rows.end];
+        offsets.iter().zip(&offsets[1..]).map(|(start, end)| (start.as_usize(), end.as_usize()))
+    }
+}
+
+impl<'a, O: ArrowNativeType> Spans<'a> for Offsets<'a, O> {
     fn buffers(self) -> impl Iterator<Item = Buffer> {
         std::iter::once(self.data.clone())
     }
 
     #[inline(always)]
-    fn len(self, row: usize) -> usize {
-        self.offsets[row + 1].as_usize().wrapping_sub(self.offsets[row].as_usize())
+    fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>> {
+        let data = self.data.as_slice();
+        self.bounds(rows).map(move |(start, end)| Span {
+            bytes: &data[..end],
+            len: end - start,
+            buffer: 0,
+        })
     }
 
     #[inline(always)]
-    fn span(&self, row: usize) -> (&[u8], usize) {
-        (&self.bytes[..self.offsets[row + 1].as_usize()], 0)
+    fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        self.bounds(rows).map(|(start, end)| end - start)
     }
 }
 
@@ -46,45 +69,76 @@ pub(super) struct Views<'a> {
     data: &'a [Buffer],
 }
 
-impl Spans for Views<'_> {
+impl<'a> Spans<'a> for Views<'a> {
     fn buffers(self) -> impl Iterator<Item = Buffer> {
         self.data.iter().cloned()
     }
 
     #[inline(always)]
-    fn len(self, row: usize) -> usize {
-        self.views[row] as u32 as usize
+    fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>> {
+        self.views[rows.clone()].iter().zip(rows).map(
+            #[inline(always)]
+            move |(&view, row)| match (view as u32 as usize, (view >> 64) as u32 as usize) {
+                // The string is in the view itself, after its length.
+                (len @ ..=12, _) => Span {
+                    bytes: &bytemuck::cast_slice(self.views)[..16 * row + 4 + len],
+                    len,
+                    buffer: 0,
+                },
+                (len, buffer) => {
+                    Span { bytes: &self.data[buffer][..(view >> 96) as usize + len], len, buffer }
+                }
+            },
+        )
     }
 
     #[inline(always)]
-    fn span(&self, row: usize) -> (&[u8], usize) {
-        let (view, len) = (self.views[row], self.len(row));
-        if len <= 12 {
-            return (&bytemuck::cast_slice(self.views)[..16 * row + 4 + len], 0);
-        }
-        let buffer = (view >> 64) as u32 as usize;
-        (&self.data[buffer][..(view >> 96) as usize + len], buffer)
+    fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        self.views[rows].iter().map(|&view| view as u32 as usize)
     }
 }
 
-impl Spans for &FixedSizeBinaryArray {
+impl<'a> Spans<'a> for &'a FixedSizeBinaryArray {
     fn buffers(self) -> impl Iterator<Item = Buffer> {
         std::iter::once(self.values().clone())
     }
 
     #[inline(always)]
-    fn len(self, _: usize) -> usize {
-        self.value_length() as usize
+    fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>> {
+        let len = self.value_length() as usize;
+        rows.map(move |row| Span { bytes: &self.values()[..(row + 1) * len], len, buffer: 0 })
     }
 
     #[inline(always)]
-    fn span(&self, row: usize) -> (&[u8], usize) {
-        (&self.values()[..(row + 1) * self.value_length() as usize], 0)
+    fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        rows.map(|_| self.value_length() as usize)
+    }
+}
+
+/// Listed rows of an array, numbered by their places in the list.
+#[derive(Clone, Copy)]
+pub(super) struct Listed<'r, S>(pub(super) S, pub(super) &'r [u32]);
+
+impl<'a, S: Spans<'a>> Spans<'a> for Listed<'_, S> {
+    fn buffers(self) -> impl Iterator<Item = Buffer> {
+        self.0.buffers()
+    }
+
+    #[inline(always)]
+    fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>> {
+        self.1[rows]
+            .iter()
+            .map(move |&row| self.0.spans(row as usize..row as usize + 1).next().expect("one row"))
+    }
+
+    #[inline(always)]
+    fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        self.spans(rows).map(|span| span.len)
     }
 }
 
 pub(super) fn offsets<T: ByteArrayType>(array: &GenericByteArray<T>) -> Offsets<'_, T::Offset> {
-    Offsets { offsets: array.value_offsets(), data: array.values(), bytes: array.values() }
+    Offsets { offsets: array.value_offsets(), data: array.values() }
 }
 
 pub(super) fn views<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Views<'_> {

@@ -92,3 +92,15 @@ impl Batch for ManyWords<'_> {
         }
     }
 }
+
+/// Whether `text` starts with `long`, which has no bytes or at least 16. Inlined, this beats a call
+/// to `memcmp` on the lengths that keys have.
+#[inline(always)]
+pub(super) fn starts_with(text: &[u8], long: &[u8]) -> bool {
+    let Some(text) = text.get(..long.len()) else { return false };
+    let pairs = text.as_chunks::<16>().0.iter().zip(long.as_chunks::<16>().0);
+    let last = text.last_chunk::<16>().zip(long.last_chunk::<16>());
+    let differences =
+        |(a, b): (&[u8; 16], &[u8; 16])| u128::from_ne_bytes(*a) ^ u128::from_ne_bytes(*b);
+    pairs.fold(last.map_or(0, differences), |all, pair| all | differences(pair)) == 0
+}

@@ -22,7 +22,7 @@ use crate::{
 // These are set by `cargo xtask bench keys`.
 
 /// Below this capacity the index grows fourfold, which saves refilling it, and from it twofold.
-const DOUBLING_GROUPS: usize = 1 << 19;
+const DOUBLING_GROUPS: usize = 1 << 23;
 /// A busy table starts with this capacity.
 const BUSY_GROUPS: usize = 128;
 /// An array may have this many slots for each group of capacity: twice the memory of lines.

@@ -122,6 +122,8 @@ fn into_lines(
     ids: &mut [u32],
 ) -> Outcome {
     dispatch!(level, simd => {
+        // Copies, which the compiler knows that no store changes.
+        let (batch, limit, hashes, positions, ids) = (batch, limit, hashes, positions, &mut *ids);
         let (mut writer, rows, text) = (lines.writer(), &mut *store.rows, &mut *store.text);
         let (mut len, mut text_len, mut outcome) = (store.len, store.text_len, Ok(()));
         for (done, at) in positions.iter().map(|&at| at as usize).enumerate() {

@@ -19,10 +19,14 @@ use fearless_simd::{prelude::*, u8x16};
 use prefetch_index::prefetch_index;
 
 use super::{
+    gather::gather,
     hash::{flag, home, tag},
     pages::{Budget, Pages},
 };
-use crate::{Error, id::ABSENT};
+use crate::{
+    Error,
+    id::{ABSENT, UNSURE},
+};
 
 const SLOTS: usize = 12;
 pub(super) const KEYS_PER_LINE: usize = 8;
@@ -30,7 +34,7 @@ const ROOMY_KEYS: usize = 8192;
 /// The front is at most a 32nd full, so it too passes only 3% of absent keys.
 const FRONT_SLOTS_PER_KEY: usize = 32;
 /// How many keys ahead a line is asked for. Set by `cargo xtask bench keys`.
-pub(super) const PREFETCH_KEYS: usize = 32;
+pub(super) const PREFETCH_KEYS: usize = 96;
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -53,13 +57,16 @@ impl Line {
         self.overflow >> flag(hash) & 1 == 1
     }
 
-    /// The first id with the key's tag, or else `UNSURE` or `ABSENT`.
+    /// The first id with the key's tag, or else `otherwise`.
     #[inline(always)]
-    fn guess(&self, simd: impl Simd, hash: u64) -> u32 {
+    fn first_match(&self, simd: impl Simd, hash: u64, otherwise: u32) -> u32 {
         let matches = self.matches(simd, tag(hash));
         let numbers: &[u32; 16] = bytemuck::cast_ref(self);
-        let id = numbers[(matches << 4).trailing_zeros() as usize % 16];
-        select_unpredictable(matches != 0, id, ABSENT - u32::from(self.has_overflowed(hash)))
+        select_unpredictable(
+            matches != 0,
+            numbers[(matches.trailing_zeros() as usize + 4) % 16],
+            otherwise,
+        )
     }
 }
 
@@ -115,25 +122,13 @@ impl Lines {
         Writer { lines: &mut self.lines, front: &mut self.front }
     }
 
-    /// For each hash, the likeliest id, or `UNSURE`, or `ABSENT` if no key has it.
-    #[inline(always)]
-    pub(super) fn guess_all(&self, simd: impl Simd, hashes: &[u64], ids: &mut [u32]) {
-        let (front, reader) = (&*self.front, self.reader());
-        if !front.is_empty() {
-            for (id, &hash) in ids.iter_mut().zip(hashes) {
-                *id = u32::from(front[home(hash, front.len())]).wrapping_sub(1);
-            }
-            return;
-        }
-        let ahead = hashes.get(PREFETCH_KEYS..).unwrap_or_default();
-        hashes.iter().take(PREFETCH_KEYS).for_each(|&hash| reader.prefetch(hash));
-        for ((id, &hash), &later) in ids.iter_mut().zip(hashes).zip(ahead) {
-            reader.prefetch(later);
-            *id = reader.guess(simd, hash);
-        }
-        for (id, &hash) in ids.iter_mut().zip(hashes).skip(ahead.len()) {
-            *id = reader.guess(simd, hash);
-        }
+    /// For each hash, the id in its slot of the front, or `ABSENT` if no key has that slot.
+    pub(super) fn read_front(&self, hashes: &[u64], ids: &mut [u32]) {
+        let front = &*self.front;
+        let Some(last) = front.len().checked_sub(1) else { return };
+        gather(hashes, ids, &[], move |hash| {
+            u32::from(front[home(hash, last + 1)]).wrapping_sub(1)
+        });
     }
 }
 
@@ -146,9 +141,37 @@ impl Reader<'_> {
         prefetch_index(self.0, home(hash, self.0.len()));
     }
 
+    /// The likeliest id, or else `UNSURE`, or `ABSENT` if no key has `hash`.
     #[inline(always)]
     pub(super) fn guess(self, simd: impl Simd, hash: u64) -> u32 {
-        self.0[home(hash, self.0.len())].guess(simd, hash)
+        let line = &self.0[home(hash, self.0.len())];
+        line.first_match(simd, hash, ABSENT - u32::from(line.has_overflowed(hash)))
+    }
+
+    /// As [`guess`](Self::guess), but quicker, and `UNSURE` where that would say `ABSENT`.
+    #[inline(always)]
+    pub(super) fn guess_present(self, simd: impl Simd, hash: u64) -> u32 {
+        self.0[home(hash, self.0.len())].first_match(simd, hash, UNSURE)
+    }
+
+    /// Writes `guess` of each hash, with its line asked for well before.
+    #[inline(always)]
+    pub(super) fn for_each(
+        self,
+        hashes: &[u64],
+        ids: &mut [u32],
+        guess: impl Fn(Self, u64) -> u32,
+    ) {
+        let (first, ahead) = hashes.split_at(PREFETCH_KEYS.min(hashes.len()));
+        first.iter().for_each(|&hash| self.prefetch(hash));
+        let (ids, last_ids) = ids.split_at_mut(ahead.len());
+        for ((id, &hash), &later) in ids.iter_mut().zip(hashes).zip(ahead) {
+            self.prefetch(later);
+            *id = guess(self, hash);
+        }
+        for (id, &hash) in last_ids.iter_mut().zip(&hashes[ahead.len()..]) {
+            *id = guess(self, hash);
+        }
     }
 
     /// The one full search: the id that `is_key` accepts, among those that could have `hash`.

@@ -1,23 +1,26 @@
 //! The two stages that only read.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{Level, dispatch};
 use prefetch_index::prefetch_index;
 
 use super::{
     Context, Index, Probe, Table,
-    compare::{Batch, ManyWords, OneWord},
+    compare::{Batch, ManyWords, OneWord, starts_with},
+    gather::{CACHED_BYTES, gather, gather_far},
     hash::{bloom_mask, home},
-    lines::Lines,
+    lines::{Lines, PREFETCH_KEYS},
     store::Store,
 };
 use crate::{
     id::{ABSENT, UNSURE},
-    lanes::{Lanes, room},
+    lanes::{Lanes, long_len, room},
     select::{Test, count},
 };
 
 /// How many keys ahead a stored string is asked for. Set by `cargo xtask bench keys`.
-const PREFETCH_TEXTS: usize = 8;
+const PREFETCH_TEXTS: usize = 40;
 
 impl Table {
     /// Guesses each key's id, or marks it absent. It reads no stored key.
@@ -31,14 +34,32 @@ impl Table {
         let all_fit = self.prepare(context, lanes, probe);
         let ids = room(&mut probe.ids, len);
         match &self.index {
-            Index::Array(slots) => read_array(level, slots, &probe.words[..len], ids),
-            Index::Lines(lines) if self.bloom.is_empty() || probe.mostly_hits => {
-                dispatch!(level, simd => lines.guess_all(simd, &probe.hashes[..len], ids));
-            }
+            Index::Array(slots) => read_array(slots, &probe.words[..len], lanes.input(), ids),
+            Index::Lines(lines) if lines.has_front() => lines.read_front(&probe.hashes[..len], ids),
             Index::Lines(lines) => {
-                read_bloom(level, &self.bloom, &probe.hashes[..len], ids);
-                let passed = probe.selection.select(level, ids, Test::Is(UNSURE));
-                guess_some(level, lines, &probe.hashes, passed, ids);
+                let (reader, hashes) = (lines.reader(), &probe.hashes[..len]);
+                // Two quick ways settle the common case, and leave the other keys unsure.
+                if probe.mostly_hits {
+                    dispatch!(level, simd => reader.for_each(hashes, ids, #[inline(always)] |reader, hash| reader.guess_present(simd, hash)));
+                } else if !self.bloom.is_empty() {
+                    read_bloom(
+                        level,
+                        &self.bloom,
+                        hashes,
+                        lanes.input(),
+                        room(&mut probe.stored, len),
+                        ids,
+                    );
+                } else {
+                    dispatch!(level, simd => reader.for_each(hashes, ids, #[inline(always)] |reader, hash| reader.guess(simd, hash)));
+                }
+                guess_some(
+                    level,
+                    lines,
+                    hashes,
+                    probe.selection.select(level, ids, Test::Is(UNSURE)),
+                    ids,
+                );
             }
         }
         if !all_fit {
@@ -51,20 +72,20 @@ impl Table {
         // An array's guesses are exact.
         let Index::Lines(lines) = &self.index else { return };
         let (level, store, len) = (context.options.simd, &self.store, probe.len);
-        let Probe { ids, words, hashes, selection, .. } = probe;
+        let Probe { ids, words, hashes, stored, selection, .. } = probe;
         let (ids, words) =
             (&mut ids[..len], words.get(..len * store.packing.words()).unwrap_or_default());
         let passed = count(level, ids, Test::IsNot(ABSENT));
-        probe.mostly_hits = 2 * passed > len;
+        probe.mostly_hits = 4 * passed > 3 * len;
         if passed == 0 {
             return;
         }
         let many = self.many_words(context, lanes, words);
-        if probe.mostly_hits {
-            check_words(level, store, words, 0..len, ids);
+        if 4 * passed > len {
+            check_all(level, store, words, lanes.input(), room(stored, len), ids);
         } else {
             let passed = selection.select(level, ids, Test::IsNot(ABSENT));
-            check_words(level, store, words, passed.iter().map(|&at| at as usize), ids);
+            check_some(store, words, passed, ids);
         }
         if store.has_text && lanes.has_long(context.shape) {
             check_text(store, many, ids);
@@ -103,20 +124,23 @@ impl Table {
     }
 }
 
-fn read_array(level: Level, slots: &[u32], words: &[u64], ids: &mut [u32]) {
+fn read_array(slots: &[u32], words: &[u64], input: &[u64], ids: &mut [u32]) {
     let Some(last) = slots.len().checked_sub(1) else { return };
-    dispatch!(level, _ => {
-        for (id, &word) in ids.iter_mut().zip(words) {
-            *id = slots[word as usize & last].wrapping_sub(1);
-        }
-    });
+    gather(words, ids, input, move |word| slots[word as usize & last].wrapping_sub(1));
 }
 
-fn read_bloom(level: Level, bloom: &[u64], hashes: &[u64], ids: &mut [u32]) {
-    assert!(!bloom.is_empty());
+fn read_bloom(
+    level: Level,
+    bloom: &[u64],
+    hashes: &[u64],
+    input: &[u64],
+    stored: &mut [u64],
+    ids: &mut [u32],
+) {
+    gather(hashes, stored, input, move |hash| bloom[home(hash, bloom.len())]);
     dispatch!(level, _ => {
-        for (id, &hash) in ids.iter_mut().zip(hashes) {
-            *id = ABSENT - u32::from(bloom_mask(hash) & !bloom[home(hash, bloom.len())] == 0);
+        for ((id, &hash), &word) in ids.iter_mut().zip(hashes).zip(&*stored) {
+            *id = ABSENT - u32::from(bloom_mask(hash) & !word == 0);
         }
     });
 }
@@ -124,33 +148,58 @@ fn read_bloom(level: Level, bloom: &[u64], hashes: &[u64], ids: &mut [u32]) {
 fn guess_some(level: Level, lines: &Lines, hashes: &[u64], positions: &[u32], ids: &mut [u32]) {
     let reader = lines.reader();
     dispatch!(level, simd => {
-        for &at in positions {
+        for (done, &at) in positions.iter().enumerate() {
+            if let Some(&later) = positions.get(done + PREFETCH_KEYS) {
+                reader.prefetch(hashes[later as usize]);
+            }
             ids[at as usize] = reader.guess(simd, hashes[at as usize]);
         }
     });
 }
 
-/// Marks as unsure the guesses at `positions` whose stored words differ from the key's.
-#[inline(never)]
-fn check_words(
+/// Marks as unsure the guesses whose stored words differ from the key's.
+fn check_all(
     level: Level,
     store: &Store,
     words: &[u64],
-    positions: impl Iterator<Item = usize> + Clone,
+    mut input: &[u64],
+    stored: &mut [u64],
     ids: &mut [u32],
 ) {
-    let (rows, stride) = (store.used_rows(), store.stride());
+    let stride = store.stride();
     for (word, column) in words.chunks_exact(ids.len()).enumerate() {
-        let stored = &rows[word..];
+        let rows = &store.used_rows()[word..];
+        let Some(last) = rows.len().checked_sub(1) else { return };
+        // What is no id is out of range. It reads some word, and stays as it is.
+        let place = move |id: u32| (id as usize).wrapping_mul(stride).min(last);
+        if word == 0 && size_of_val(rows) > CACHED_BYTES {
+            gather_far(ids, stored, rows, place);
+        } else {
+            gather(ids, stored, std::mem::take(&mut input), move |id| rows[place(id)]);
+        }
         dispatch!(level, _ => {
-            let (column, last) = (&column[..ids.len()], stored.len().checked_sub(1).expect("a key passed"));
-            for at in positions.clone() {
-                // What is no id is out of range. It reads some word, and stays as it is.
-                let differs = stored[(ids[at] as usize).wrapping_mul(stride).min(last)] != column[at];
-                ids[at] = ids[at].max(if differs { UNSURE } else { 0 });
+            for ((id, stored), word) in ids.iter_mut().zip(&*stored).zip(column) {
+                *id = doubt(*id, stored != word);
             }
         });
     }
+}
+
+/// As [`check_all`], for the guesses at `positions`.
+fn check_some(store: &Store, words: &[u64], positions: &[u32], ids: &mut [u32]) {
+    let (rows, stride) = (store.used_rows(), store.stride());
+    for (word, column) in words.chunks_exact(ids.len()).enumerate() {
+        for at in positions.iter().map(|&at| at as usize) {
+            let stored = rows[(ids[at] as usize).min(store.len - 1) * stride + word];
+            ids[at] = doubt(ids[at], stored != column[at]);
+        }
+    }
+}
+
+/// A branch here would wait for the stored word, which is often a cache miss.
+#[inline(always)]
+fn doubt(id: u32, differs: bool) -> u32 {
+    select_unpredictable(differs, id.max(UNSURE), id)
 }
 
 /// Marks as unsure the guesses whose long strings differ from the key's.
@@ -165,11 +214,14 @@ fn check_text(store: &Store, batch: ManyWords, ids: &mut [u32]) {
     for at in 0..ids.len() {
         if let Some(later) = ids.get(at + PREFETCH_TEXTS).and_then(|&id| start(id)) {
             prefetch_index(text, later);
-            prefetch_index(text, later + 63);
+            prefetch_index(
+                text,
+                later + only.map_or(64, |column| long_len(column.highs[at + PREFETCH_TEXTS])),
+            );
         }
         let Some(start) = start(ids[at]).filter(|_| ids[at] < UNSURE) else { continue };
         let is_equal = match only {
-            Some(column) => text[start..].starts_with(column.long(at)),
+            Some(column) => starts_with(&text[start..], column.long(at)),
             None => batch.equals(at, ids[at], rows, text),
         };
         if !is_equal {

@@ -14,6 +14,7 @@
 //! misses. Ids never depend on hashes, so the random seed is invisible.
 
 mod compare;
+mod gather;
 mod grow;
 pub(crate) mod hash;
 mod insert;
@@ -84,10 +85,12 @@ pub(crate) struct Probe {
     /// The packed keys, a column of words at a time.
     words: Vec<u64>,
     hashes: Vec<u64>,
+    /// One stored word for each guess.
+    stored: Vec<u64>,
     /// The table's epoch when they were packed.
     epoch: u64,
     selection: Selection,
-    /// Whether most keys of the last batch were present, so that a Bloom filter would not pay.
+    /// Whether most keys of the last batch were present, which decides how best to filter.
     mostly_hits: bool,
 }
 

@@ -1,0 +1,50 @@
+//! The loop behind every lookup that is a plain load.
+
+use prefetch_index::prefetch_index;
+
+use super::lines::PREFETCH_KEYS;
+
+/// Up to this size, asking for words ahead costs more than it saves. Set by `cargo xtask bench keys`.
+pub(super) const CACHED_BYTES: usize = 1 << 20;
+/// Keys to a cache line of input.
+const STEP: usize = 8;
+
+/// Writes `load` of each of `keys` to `results`.
+///
+/// This loop waits on no stream, so it is the time to fetch the rows after `input`, where the next
+/// piece usually is. Without that, reading the keys from memory takes a third of a small table's time.
+#[inline(never)]
+pub(super) fn gather<K: Copy, R>(
+    keys: &[K],
+    results: &mut [R],
+    input: &[u64],
+    load: impl Fn(K) -> R,
+) {
+    let ((steps, tail), (result_steps, result_tail)) =
+        (keys.as_chunks::<STEP>(), results.as_chunks_mut::<STEP>());
+    for (step, (keys, results)) in steps.iter().zip(result_steps).enumerate() {
+        if !input.is_empty() {
+            prefetch_index(input, input.len() + step * STEP);
+        }
+        results.iter_mut().zip(keys).for_each(|(result, &key)| *result = load(key));
+    }
+    result_tail.iter_mut().zip(tail).for_each(|(result, &key)| *result = load(key));
+}
+
+/// As [`gather`], for `words` that are not in cache. More loads can be asked for than waited on.
+#[inline(never)]
+pub(super) fn gather_far<K: Copy>(
+    keys: &[K],
+    results: &mut [u64],
+    words: &[u64],
+    place: impl Fn(K) -> usize,
+) {
+    let (first, ahead) = keys.split_at(PREFETCH_KEYS.min(keys.len()));
+    first.iter().for_each(|&key| prefetch_index(words, place(key)));
+    let (results, last_results) = results.split_at_mut(ahead.len());
+    for ((result, &key), &later) in results.iter_mut().zip(keys).zip(ahead) {
+        prefetch_index(words, place(later));
+        *result = words[place(key)];
+    }
+    gather(&keys[ahead.len()..], last_results, &[], |key| words[place(key)]);
+}
