@@ -123,7 +123,7 @@ impl Switches {
         busy_rows: 256,
         free_array_slots: 1 << 18,
         front_groups: 2048,
-        bloom_groups: 1 << 16,
+        bloom_groups: 4096,
         array_bytes: i32::MAX as usize,
     };
 }

@@ -30,7 +30,8 @@ pub struct Scratch {
     pub(crate) rows: Vec<u32>,
     pub(crate) recalled: Vec<u32>,
     pub(crate) hashes: Vec<u64>,
-    pub(crate) shards: Vec<Vec<u32>>,
+    /// Each key's shard.
+    pub(crate) homes: Vec<u32>,
 }
 
 impl Scratch {

@@ -27,7 +27,7 @@ use crate::{
 
 // These are set by `cargo xtask bench shared`.
 const SHARDS_PER_THREAD: usize = 4;
-const MAX_SHARDS: usize = 64;
+const MAX_SHARDS: usize = 32;
 /// The rows that a shard should get at a time, to pay for its lock and its set-up.
 const ROWS_PER_SHARD: usize = 1024;
 
@@ -209,18 +209,20 @@ impl SharedGrouper {
             for rows in keys.pieces(shards * ROWS_PER_SHARD) {
                 self.spec.encode(keys, &rows, scratch)?;
                 self.partition(scratch);
-                let Scratch { lanes, subset, probe, shards: lists, recalled, .. } = scratch;
-                let (found, first) = (
-                    room(recalled, rows.len()),
-                    self.calls.fetch_add(shards / 2 + 1, Ordering::Relaxed),
-                );
-                for at in (0..shards)
-                    .map(|step| first.wrapping_add(step) % shards)
-                    .filter(|&at| !lists[at].is_empty())
-                {
-                    subset.gather(shape, lanes, &lists[at]);
-                    visit(&self.shards[at], subset, probe)?;
-                    Rows::List(&lists[at]).write_ids(probe.ids(), found);
+                let Scratch { lanes, subset, probe, selection, homes, recalled, .. } = scratch;
+                let found = room(recalled, rows.len());
+                let first = self.calls.fetch_add(shards / 2 + 1, Ordering::Relaxed);
+                for at in (0..shards).map(|step| first.wrapping_add(step) % shards) {
+                    let positions = selection.select(
+                        self.spec.options.simd,
+                        &homes[..rows.len()],
+                        Test::Is(at as u32),
+                    );
+                    if !positions.is_empty() {
+                        subset.gather(shape, lanes, positions);
+                        visit(&self.shards[at], subset, probe)?;
+                        Rows::List(positions).write_ids(probe.ids(), found);
+                    }
                 }
                 rows.write_ids(found, ids);
             }
@@ -228,16 +230,16 @@ impl SharedGrouper {
         })
     }
 
-    /// Lists the positions of each shard's keys.
+    /// Works out each key's shard.
     fn partition(&self, scratch: &mut Scratch) {
         let hashes = room(&mut scratch.hashes, scratch.lanes.len);
         let lanes = scratch.lanes.keys(&self.spec.codec.shape).iter().map(|lane| lane.get());
         hash::hash_columns(self.spec.options.simd, self.seed, lanes, hashes);
-        scratch.shards.resize_with(self.shards.len(), Vec::new);
-        scratch.shards.iter_mut().for_each(Vec::clear);
-        for (position, &hash) in (0..).zip(&*hashes) {
-            scratch.shards[hash::home(hash, self.shards.len())].push(position);
-        }
+        let (homes, shards) = (room(&mut scratch.homes, hashes.len()), self.shards.len());
+        homes
+            .iter_mut()
+            .zip(&*hashes)
+            .for_each(|(home, &hash)| *home = hash::home(hash, shards) as u32);
     }
 }
 
@@ -252,13 +254,10 @@ impl Padded {
 impl Shard {
     /// Replaces the table's own ids with the shared ones.
     fn share_ids(&self, probe: &mut Probe) {
-        let Some(last) = self.ids.len().checked_sub(1) else { return };
-        for id in probe.ids_mut() {
-            *id = std::hint::select_unpredictable(
-                *id == ABSENT,
-                ABSENT,
-                self.ids[last.min(*id as usize)],
-            );
-        }
+        let shared = &self.ids[..];
+        probe
+            .ids_mut()
+            .iter_mut()
+            .for_each(|id| *id = shared.get(*id as usize).copied().unwrap_or(ABSENT));
     }
 }

@@ -100,6 +100,9 @@ fn by_length<'a>(
     mask: u64,
     lanes: ByteLanes,
 ) {
+    if spans.views(rows.clone()).is_some_and(|views| inline_views(views, lanes.lows, lanes.highs)) {
+        return;
+    }
     // As the limits are one below a power of two, the lengths' bits are as good as their maximum.
     let mut longest = 0;
     for len in spans.lens(rows.clone()) {
@@ -134,6 +137,33 @@ fn by_length<'a>(
             TextHash::Skip => (0, LONG | len as u64),
         };
     }
+}
+
+/// Encodes views that hold their own strings, and says whether all did. With no load that depends
+/// on a view, this vectorises.
+#[inline(always)]
+fn inline_views(views: &[[u64; 2]], lows: &mut Lane, highs: &mut Lane) -> bool {
+    const INLINE_BYTES: u64 = 12;
+    let len = |view: &[u64; 2]| view[0] % (1 << 32);
+    if views.first().is_none_or(|view| len(view) > INLINE_BYTES) {
+        return false;
+    }
+    let (mut longest, numbers) =
+        (0, lows.fill(views.len()).iter_mut().zip(highs.fill(views.len())));
+    for ((low, high), view) in numbers.zip(views) {
+        longest = len(view).max(longest);
+        // All twelve bytes under the marker, and then a 128-bit shift to drop those not in use.
+        let (upper, lower) =
+            ((1 << 32) + u64::from(view[0].swap_bytes() as u32), view[1].swap_bytes());
+        let unused = 8 * INLINE_BYTES.saturating_sub(len(view));
+        let (shift, is_wide) = (unused % 64, unused < 64);
+        *low = if is_wide { lower >> shift | upper << 1 << (63 - shift) } else { upper >> shift };
+        *high = if is_wide { upper >> shift } else { 0 };
+    }
+    if longest < 8 {
+        highs.clear();
+    }
+    longest <= INLINE_BYTES
 }
 
 /// For each length, the bits that are the string's and the marker above them.

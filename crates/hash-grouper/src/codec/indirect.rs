@@ -20,6 +20,8 @@ pub(super) fn value_type(mut data_type: &DataType) -> &DataType {
     }
 }
 
+type Resolved<'a, 'i> = (&'a dyn Array, &'i [u32]);
+
 /// For an encoded array, its plain values and the one that each of `rows` stands for.
 ///
 /// A null row gets any index, which is in range unless there are no values at all.
@@ -27,7 +29,7 @@ pub(super) fn resolve<'a, 'i>(
     array: &'a dyn Array,
     rows: &Rows,
     indices: &'i mut Vec<u32>,
-) -> Result<Option<(&'a dyn Array, &'i [u32])>, Error> {
+) -> Result<Option<Resolved<'a, 'i>>, Error> {
     let Some(mut values) = step(array, rows, indices) else { return Ok(None) };
     while !values.is_empty() {
         if u32::try_from(values.len()).is_err() {

@@ -26,6 +26,12 @@ pub(super) trait Spans<'a>: Copy {
 
     /// The lengths alone, which vectorise.
     fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize>;
+
+    /// The views of `rows`, each as two little-endian halves, if that is the layout.
+    #[inline(always)]
+    fn views(self, _rows: Range<usize>) -> Option<&'a [[u64; 2]]> {
+        None
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +101,11 @@ impl<'a> Spans<'a> for Views<'a> {
     #[inline(always)]
     fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize> {
         self.views[rows].iter().map(|&view| view as u32 as usize)
+    }
+
+    #[inline(always)]
+    fn views(self, rows: Range<usize>) -> Option<&'a [[u64; 2]]> {
+        cfg!(target_endian = "little").then(|| bytemuck::cast_slice(&self.views[rows]))
     }
 }
 

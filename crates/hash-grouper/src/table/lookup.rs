@@ -174,6 +174,8 @@ fn check_all(
         let place = move |id: u32| (id as usize).wrapping_mul(stride).min(last);
         if word == 0 && size_of_val(rows) > CACHED_BYTES {
             gather_far(ids, stored, rows, place);
+        } else if stride == 1 {
+            gather(ids, stored, input, move |id| rows[last.min(id as usize)]);
         } else {
             gather(ids, stored, std::mem::take(&mut input), move |id| rows[place(id)]);
         }
