@@ -92,7 +92,7 @@ def race(case: Case, folder: Path) -> str:
     for script in (DUCKDB, POLARS):
         theirs = str(folder / "theirs.parquet")
         results.append(measure([sys.executable, "-c", script, source, theirs, width]))
-        if duckdb.sql(f"FROM '{ours}'").fetchall() != duckdb.sql(f"FROM '{theirs}'").fetchall():
+        if duckdb.read_parquet(ours).fetchall() != duckdb.read_parquet(theirs).fetchall():
             sys.exit(f"the results differ on {case}")
     cells = [f"{seconds:.3f} s, {megabytes:.0f} MB" for seconds, megabytes in results]
     speedup = min(seconds for seconds, _ in results[1:]) / results[0][0]

@@ -105,6 +105,15 @@ fn distinct_takes_whole_rows_of_uneven_batches() {
 }
 
 #[test]
+fn list_keys_lose_no_digits_either() {
+    let integers = ListArray::from_iter_primitive::<Int64Type, _, _>([Some([Some((1 << 53) + 1)])]);
+    let floats =
+        ListArray::from_iter_primitive::<types::Float64Type, _, _>([Some([Some(2_f64.powi(53))])]);
+    let outcome = is_in(&[Arc::new(integers)], &[Arc::new(floats)], NullPolicy::Match);
+    assert!(matches!(outcome, Err(bucketwise::Error::LossyKey { .. })));
+}
+
+#[test]
 fn errors_name_their_cause() {
     let many = [batch([("key", integers(vec![1; 100_000]))])];
     let floats = [batch([("key", Arc::new(Float64Array::from(vec![1.0])))])];

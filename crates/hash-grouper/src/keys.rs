@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, UInt32Array};
 
 use crate::{Error, GroupId};
 
@@ -95,6 +95,11 @@ impl Rows<'_> {
             Self::Range(rows) => rows.start + position,
             Self::List(rows) => rows[position] as usize,
         }
+    }
+
+    /// The rows, for Arrow's `take`.
+    pub(crate) fn indices(&self) -> UInt32Array {
+        UInt32Array::from_iter_values((0..self.len()).map(|position| self.row(position) as u32))
     }
 
     /// Writes `convert` of these rows of `values` to consecutive `results`.

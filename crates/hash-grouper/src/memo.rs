@@ -1,6 +1,6 @@
 //! For a single dictionary column: the group of each entry, remembered from batch to batch.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use arrow_array::{Array, ArrayRef};
 
@@ -8,8 +8,8 @@ use crate::{codec::dictionary_entries, id::ABSENT, keys::Rows};
 
 #[derive(Debug)]
 pub(crate) struct Memo {
-    /// Held, so that its address cannot be another dictionary's.
-    values: ArrayRef,
+    /// Keeps the dictionary's address from being another's, but not its buffers alive.
+    values: Weak<dyn Array>,
     /// By entry, and then for a null row. `ABSENT` until a row has used it.
     ids: Vec<u32>,
     /// Each row's place in `ids`, for the piece in hand.
@@ -21,12 +21,13 @@ impl Memo {
     pub(crate) fn of(memo: Option<Box<Self>>, values: &ArrayRef) -> Box<Self> {
         let fresh = || {
             Box::new(Self {
-                values: values.clone(),
+                values: Arc::downgrade(values),
                 ids: vec![ABSENT; values.len() + 1],
                 entries: Vec::new(),
             })
         };
-        memo.filter(|memo| Arc::ptr_eq(&memo.values, values)).unwrap_or_else(fresh)
+        memo.filter(|memo| std::ptr::addr_eq(memo.values.as_ptr(), Arc::as_ptr(values)))
+            .unwrap_or_else(fresh)
     }
 
     pub(crate) fn allocated_bytes(&self) -> usize {
@@ -36,7 +37,7 @@ impl Memo {
     /// Writes the ids of `rows` that are known, and `ABSENT` for the others.
     pub(crate) fn recall(&mut self, array: &dyn Array, rows: &Rows, ids: &mut [u32]) {
         dictionary_entries(array, rows, &mut self.entries);
-        let null = self.values.len();
+        let null = self.ids.len() - 1;
         if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
             for (position, entry) in self.entries[..rows.len()].iter_mut().enumerate() {
                 *entry = std::hint::select_unpredictable(

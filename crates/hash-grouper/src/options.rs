@@ -34,7 +34,8 @@ impl Options {
     }
 
     /// Refuses to grow if the table and its keys would then take more than `bytes`, counting the
-    /// moment when both the old and the new are held.
+    /// moment when both the old and the new are held. Scratch, the ids remembered for a dictionary's
+    /// entries and a shared table's map of ids are not limited.
     #[must_use]
     pub fn max_bytes(self, bytes: usize) -> Self {
         Self { max_bytes: bytes, ..self }

@@ -9,7 +9,8 @@ use crate::{
     table::{Context, Probe, Table},
 };
 
-/// The working memory of the stages. Keep one per thread, and they allocate nothing per batch.
+/// The working memory of the stages. Keep one per thread, and they allocate nothing per batch,
+/// unless a key is nested, or is encoded and has nulls.
 ///
 /// It grows to suit the longest batch. It may hold on to the last batch's arrays until the next.
 #[derive(Debug, Default)]

@@ -90,7 +90,7 @@ impl SharedGrouper {
         self.len() == 0
     }
 
-    /// The bytes that it takes, which follow the groups and not the rows or threads.
+    /// The bytes that it takes, which follow the groups, and at most 1 MiB for each shard.
     pub fn memory_usage(&self) -> usize {
         let shard = |shard: &Padded| {
             let shard = shard.read();

@@ -56,6 +56,7 @@ impl Grouper {
     /// Removes the first `groups` groups and gives their keys. Every other id drops by that many.
     ///
     /// It costs as much as inserting the remaining keys, and frees the memory of those removed.
+    /// Until it returns, the remaining keys are held twice, whatever the limit on bytes.
     ///
     /// # Errors
     ///
@@ -121,9 +122,18 @@ impl Iterator for Drain {
 
     fn next(&mut self) -> Option<Self::Item> {
         let wanted = self.next..self.table.len().min(self.next.saturating_add(self.batch_rows));
-        let groups = self.next..self.table.fitting(self.spec.context(), wanted);
-        self.next = groups.end;
-        (!groups.is_empty()).then(|| decode(&self.spec, &self.table, groups))
+        let mut groups = self.next..self.table.fitting(self.spec.context(), wanted);
+        while !groups.is_empty() {
+            match decode(&self.spec, &self.table, groups.clone()) {
+                // A nested array has limits of its own, such as its run ends, which fewer keys meet.
+                Err(_) if groups.len() > 1 => groups.end -= groups.len() / 2,
+                outcome => {
+                    self.next = groups.end;
+                    return Some(outcome);
+                }
+            }
+        }
+        None
     }
 }
 

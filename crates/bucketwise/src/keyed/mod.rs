@@ -26,13 +26,22 @@ fn key_column<'a>(
     let common = types.clone().try_fold(DataType::Null, |known, found| common_type(&known, found));
     let data_type = common.map_err(|cause| Error::values(name, cause))?;
     let is_wide = |found: &&DataType| matches!(found, DataType::Int64 | DataType::UInt64);
-    match types.map(decoded_type).find(is_wide) {
-        Some(found) if data_type.is_floating() => Err(Error::LossyKey {
+    match types.map(item_type).find(is_wide) {
+        Some(found) if item_type(&data_type).is_floating() => Err(Error::LossyKey {
             name: name.to_owned(),
             integers: found.clone(),
-            floats: data_type,
+            floats: item_type(&data_type).clone(),
         }),
         _ => Ok(Column { name: name.to_owned(), data_type }),
+    }
+}
+
+/// The type of the values in a column, or in its lists, which are promoted like columns.
+fn item_type(data_type: &DataType) -> &DataType {
+    use DataType::{FixedSizeList, LargeList, List};
+    match decoded_type(data_type) {
+        List(item) | LargeList(item) | FixedSizeList(item, _) => item_type(item.data_type()),
+        plain => plain,
     }
 }
 

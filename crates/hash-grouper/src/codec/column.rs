@@ -110,31 +110,38 @@ impl Column {
             self.encode_plain(array, rows, options, hash, own, extra, buffers)
         };
 
-        let Some((values, indices)) = indirect::resolve(array, rows, &mut workspace.indices)?
-        else {
-            write(array, rows, own, extra)?;
-            self.mark_nulls(options.simd, array.nulls(), rows, own, extra);
-            return Ok(());
-        };
-        let indices = Rows::List(indices);
-        if values.len() > indices.len() {
-            write(values, &indices, own, extra)?;
-        } else if !values.is_empty() {
-            // A small dictionary is encoded once per entry.
-            workspace.values.resize_with(own.len() + 1, Lane::default);
-            let (places, entries) = workspace.values.split_last_mut().expect("one lane was added");
-            let written = write(values, &Rows::Range(0..values.len()), entries, places);
-            own.iter_mut()
-                .zip(&*entries)
-                .for_each(|(lane, entries)| lane.gather(entries, &indices));
-            if places.get().is_some() {
-                extra.gather(places, &indices);
+        match indirect::resolve(array, rows, &mut workspace.indices)? {
+            None => {
+                write(array, rows, own, extra)?;
+                if !matches!(array.data_type(), DataType::Union(..)) {
+                    self.mark_nulls(options.simd, array.nulls(), rows, own, extra);
+                    return Ok(());
+                }
             }
-            workspace.values.iter_mut().for_each(Lane::clear);
-            written?;
+            // With no values, every row is null.
+            Some((values, _)) if values.is_empty() => {}
+            Some((values, indices)) if values.len() > indices.len() => {
+                write(values, &Rows::List(indices), own, extra)?
+            }
+            // A small dictionary is encoded once per entry.
+            Some((values, indices)) => {
+                let indices = Rows::List(indices);
+                workspace.values.resize_with(own.len() + 1, Lane::default);
+                let (places, entries) =
+                    workspace.values.split_last_mut().expect("one lane was added");
+                let written = write(values, &Rows::Range(0..values.len()), entries, places);
+                own.iter_mut()
+                    .zip(&*entries)
+                    .for_each(|(lane, entries)| lane.gather(entries, &indices));
+                if places.get().is_some() {
+                    extra.gather(places, &indices);
+                }
+                workspace.values.iter_mut().for_each(Lane::clear);
+                written?;
+            }
         }
-        let (nulls, rows) = indirect::nulls(array, rows);
-        self.mark_nulls(options.simd, nulls.as_ref(), &rows, own, extra);
+        let nulls = indirect::nulls(array, rows)?;
+        self.mark_nulls(options.simd, nulls.as_ref(), &Rows::Range(0..rows.len()), own, extra);
         Ok(())
     }
 

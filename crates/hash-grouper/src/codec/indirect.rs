@@ -4,8 +4,9 @@ use arrow_array::{
     Array, ArrayRef, DictionaryArray, RunArray, downcast_dictionary_array, downcast_run_array,
     types::{ArrowDictionaryKeyType, RunEndIndexType},
 };
-use arrow_buffer::{ArrowNativeType, NullBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
+use arrow_select::take::take;
 
 use crate::{Error, keys::Rows, lanes::room};
 
@@ -44,16 +45,25 @@ pub(super) fn resolve<'a, 'i>(
     Ok(Some((values, &indices[..rows.len()])))
 }
 
-/// The nulls of an encoded array, of both kinds, and where `rows` are in them.
-pub(super) fn nulls<'r>(array: &dyn Array, rows: &Rows<'r>) -> (Option<NullBuffer>, Rows<'r>) {
-    match rows {
-        _ if !array.is_nullable() => (None, rows.clone()),
-        // Working them out takes a pass, which must not cover the whole array for every piece.
-        Rows::Range(rows) => {
-            (array.slice(rows.start, rows.len()).logical_nulls(), Rows::Range(0..rows.len()))
-        }
-        Rows::List(_) => (array.logical_nulls(), rows.clone()),
+/// Which of `rows` are null, by position, for an array whose nulls lie partly in its children.
+///
+/// Arrow's own `logical_nulls` would pass over the whole array for every piece.
+pub(super) fn nulls(array: &dyn Array, rows: &Rows) -> Result<Option<NullBuffer>, Error> {
+    if !array.is_nullable() {
+        return Ok(None);
     }
+    if let DataType::Union(..) = array.data_type() {
+        return Ok(take(array, &rows.indices(), None)?.logical_nulls());
+    }
+    let own = array.nulls().map(|nulls| {
+        NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows.row(at))))
+    });
+    let mut indices = Vec::new();
+    let inner = match step(array, rows, &mut indices).filter(|values| !values.is_empty()) {
+        Some(values) => nulls(values, &Rows::List(&indices))?,
+        None => None,
+    };
+    Ok(NullBuffer::union(own.as_ref(), inner.as_ref()))
 }
 
 /// For a dictionary array, its values and the entry of each of `rows`. A null row gets any entry.

@@ -2,11 +2,11 @@
 
 use std::slice;
 
-use arrow_array::{Array, ArrayRef, LargeBinaryArray, UInt32Array, cast::AsArray, make_array};
+use arrow_array::{Array, ArrayRef, LargeBinaryArray, cast::AsArray, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_row::{RowConverter, SortField};
-use arrow_schema::DataType;
+use arrow_schema::{ArrowError, DataType};
 use arrow_select::take::take;
 
 use super::floats::Format;
@@ -28,6 +28,10 @@ pub(super) struct Nested {
 
 impl Nested {
     pub(super) fn new(data_type: &DataType) -> Result<Self, Error> {
+        if has_empty_union(data_type) {
+            let cause = "a union with no fields has no values, so it cannot be a key";
+            return Err(ArrowError::InvalidArgumentError(cause.to_owned()).into());
+        }
         let levels = (1..).find(|&levels| !is_deeper(data_type, levels)).unwrap_or(1);
         let stack_bytes = levels * STACK_BYTES_PER_LEVEL;
         with_stack(stack_bytes, || {
@@ -52,8 +56,9 @@ impl Nested {
         rows: &Rows,
         floats: Floats,
     ) -> Result<LargeBinaryArray, Error> {
-        // Taking, unlike slicing, also trims the children, which the passes below cover whole.
-        let indices = UInt32Array::from_iter_values((0..rows.len()).map(|at| rows.row(at) as u32));
+        // Taking, unlike slicing, also trims the children that the passes below cover whole,
+        // though not those of list views and dictionaries.
+        let indices = rows.indices();
         let encoded = with_stack(self.stack_bytes, || {
             let array = make_array(merge_floats(take(array, &indices, None)?.to_data(), floats)?);
             Ok(self.converter.convert_columns(slice::from_ref(&array))?)
@@ -78,6 +83,11 @@ fn with_stack<T>(bytes: usize, work: impl FnOnce() -> Result<T, Error>) -> Resul
 /// Whether `data_type` has more than `levels` levels of children. It looks no deeper than that.
 pub(super) fn is_deeper(data_type: &DataType, levels: usize) -> bool {
     any_child(data_type, &|child| levels == 0 || is_deeper(child, levels - 1))
+}
+
+fn has_empty_union(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Union(fields, _) if fields.is_empty())
+        || any_child(data_type, &has_empty_union)
 }
 
 fn has_floats(data_type: &DataType) -> bool {

@@ -74,25 +74,28 @@ impl Table {
 
     /// Makes the packing hold all keys of `lanes`.
     pub(super) fn admit(&mut self, context: Context, lanes: &Lanes) -> Result<(), Error> {
-        self.rows_seen = self.rows_seen.saturating_add(lanes.len as u32);
-        if self.extents.len() != context.shape.key_lanes {
-            self.extents = vec![Extent::EMPTY; context.shape.key_lanes].into();
-        }
-        for (extent, lane) in self.extents.iter_mut().zip(lanes.keys(context.shape)) {
-            *extent = extent.including(context.options.simd, lane);
-        }
+        let (level, keys) = (context.options.simd, lanes.keys(context.shape));
         let has_text = self.store.has_text || lanes.has_long(context.shape);
-        if self.store.packing.holds(&self.extents)
-            && has_text == self.store.has_text
-            && self.len() > 0
-        {
+        let mut all_fit = has_text == self.store.has_text && self.len() > 0;
+        // Only what the packing holds is noted now, so that a refused key leaves no mark.
+        for (at, (extent, lane)) in self.extents.iter_mut().zip(keys).enumerate() {
+            match extent.including(level, lane) {
+                wider if self.store.packing.holds_lane(at, wider) => *extent = wider,
+                _ => all_fit = false,
+            }
+        }
+        self.rows_seen = self.rows_seen.saturating_add(lanes.len as u32);
+        if all_fit {
             return Ok(());
         }
+        let extents = keys.iter().enumerate().map(|(at, lane)| match self.extents.get(at) {
+            _ if self.repackings >= MAX_REPACKINGS => Extent::FULL,
+            known => known.copied().unwrap_or(Extent::EMPTY).including(level, lane),
+        });
+        let extents = extents.collect();
+        self.rebuild(context, extents, has_text, self.capacity().max(1))?;
         self.repackings += 1;
-        if self.repackings > MAX_REPACKINGS {
-            self.extents.fill(Extent::FULL);
-        }
-        self.rebuild(context, self.extents.clone(), has_text, self.capacity().max(1))
+        Ok(())
     }
 
     /// Forgets the groups from `len` on. It allocates nothing, so it can undo a failed insertion.
@@ -147,6 +150,11 @@ impl Table {
         let slots =
             1_usize.checked_shl(Packing::bits(&extents)).filter(|&slots| slots <= max_slots);
 
+        if self.len() == 0 {
+            // What was reserved holds nothing yet, so it need not be kept beside its replacement.
+            (self.store, self.index, self.epoch) =
+                (Store::default(), Index::Array(Pages::default()), new_epoch());
+        }
         let budget = &mut self.budget(context.options);
         // Before the first key, nothing says that an array would do.
         let (index, packing) = match slots
@@ -176,7 +184,7 @@ impl Table {
         } else {
             self.repack(context, packing, has_text, groups, budget)?;
         }
-        (self.index, self.epoch) = (index, new_epoch());
+        (self.index, self.extents, self.epoch) = (index, extents, new_epoch());
         self.fill_index(context);
         Ok(())
     }

@@ -122,12 +122,16 @@ impl Packing {
     }
 
     pub(super) fn holds(&self, extents: &[Extent]) -> bool {
-        let holds = |(field, extent): (&Field, &Extent)| {
+        self.words > 0
+            && extents.iter().enumerate().all(|(lane, &extent)| self.holds_lane(lane, extent))
+    }
+
+    pub(super) fn holds_lane(&self, lane: usize, extent: Extent) -> bool {
+        self.fields.get(lane).is_some_and(|field| {
             let low = (extent.0 as u64).wrapping_sub(field.base);
             field.bits == 64
                 || low.checked_add(extent.span()).is_some_and(|high| high <= field.mask())
-        };
-        self.words > 0 && self.fields.iter().zip(extents).all(holds)
+        })
     }
 
     /// Writes the words of `len` keys, a column at a time. Says whether all keys fit; those that

@@ -7,7 +7,7 @@ use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
 use super::every_setting;
-use crate::{Error, Floats, Grouper, Keys, Layout, Options};
+use crate::{Error, Floats, Grouper, Keys, Layout, Options, spec::Spec};
 
 fn column(array: impl Array + 'static) -> ArrayRef {
     Arc::new(array)
@@ -218,4 +218,43 @@ fn nesting_stops_at_the_limit() {
     let mut grouper = Grouper::new(&[nested(64)]).unwrap();
     assert_eq!(consume(&mut grouper, &[new_null_array(&nested(64), 2)]), [0, 0]);
     assert!(matches!(Grouper::new(&[nested(65)]), Err(Error::TooDeep { .. })));
+}
+
+#[test]
+fn a_unions_nulls_are_one_key() {
+    let fields = [
+        (0, Arc::new(Field::new("a", DataType::Int8, true))),
+        (1, Arc::new(Field::new("b", DataType::Utf8, true))),
+    ];
+    let children = vec![
+        column(Int8Array::from(vec![None, None, Some(1), Some(1)])),
+        column(StringArray::from(vec![None, None, None, Some("1")])),
+    ];
+    let union =
+        UnionArray::try_new(fields.into_iter().collect(), vec![0, 1, 0, 1].into(), None, children);
+    assert_ids(&[column(union.unwrap())], &[0, 0, 1, 2]);
+    let empty = DataType::Union(arrow_schema::UnionFields::empty(), arrow_schema::UnionMode::Dense);
+    assert!(Grouper::new(&[empty]).is_err());
+}
+
+#[test]
+fn a_refused_key_does_not_stand_in_the_way_of_others() {
+    let keys = |keys: Vec<i64>| [column(Int64Array::from(keys))];
+    let first = keys((0..20_000).map(|key| key * 2).collect());
+    let mut grouper = grouper(&first, Options::default());
+    consume(&mut grouper, &first);
+    let no_more = Options::default().max_bytes(grouper.memory_usage());
+    grouper.spec = Spec::new(&[DataType::Int64], no_more).unwrap();
+    assert!(matches!(grouper.populate(&keys(vec![i64::MAX])), Err(Error::OutOfMemory { .. })));
+    assert_eq!(consume(&mut grouper, &keys(vec![1])), [20_000]);
+}
+
+#[test]
+fn reserved_memory_serves_the_first_keys() {
+    let keys = [column(UInt64Array::from_iter_values((0..1000).map(|key| key << 40)))];
+    let mut measured = grouper(&keys, Options::default());
+    measured.reserve(100_000).unwrap();
+    let mut grouper = grouper(&keys, Options::default().max_bytes(measured.memory_usage()));
+    grouper.reserve(100_000).unwrap();
+    assert!(consume(&mut grouper, &keys).into_iter().eq(0..1000));
 }
