@@ -7,7 +7,7 @@ use crate::cargo;
 const STEPS: [&str; 5] = [
     "test",
     "fmt --all --check",
-    "clippy --workspace --all-targets --locked -- -D warnings",
+    "clippy --workspace --all-targets --all-features --locked -- -D warnings",
     "clippy --package bucket-index --no-default-features --locked -- -D warnings",
     "doc --workspace --no-deps --locked",
 ];

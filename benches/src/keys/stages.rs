@@ -11,13 +11,15 @@ use super::{
 use crate::{Harness, harness::contender};
 
 const STAGES: [&str; 3] = ["early-filter", "find", "map-new-keys"];
-const CHOSEN: [&str; 7] = [
+const CHOSEN: [&str; 9] = [
     "random-u64/1k",
     "random-u64/100k",
     "random-u64/5M",
     "dense-u64/100k",
     "12-byte-string/100k",
     "40-byte-string/100k",
+    "5-byte-view/100",
+    "dictionary/1k",
     "runs-u64/1M",
 ];
 

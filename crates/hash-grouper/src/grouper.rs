@@ -12,7 +12,6 @@ use crate::{
     id::ABSENT,
     keys::Rows,
     lanes::room,
-    memo::Memo,
     spec::Spec,
     table::{Table, hash},
 };
@@ -28,7 +27,6 @@ use crate::{
 pub struct Grouper {
     pub(crate) spec: Arc<Spec>,
     pub(crate) table: Table,
-    pub(crate) memo: Option<Box<Memo>>,
 }
 
 impl Grouper {
@@ -43,7 +41,7 @@ impl Grouper {
 
     /// As [`new`](Self::new), with `options`.
     pub fn with_options(key_types: &[DataType], options: Options) -> Result<Self, Error> {
-        Ok(Self { spec: Spec::new(key_types, options)?, table: Table::new(), memo: None })
+        Ok(Self { spec: Spec::new(key_types, options)?, table: Table::new() })
     }
 
     /// The number of groups.
@@ -63,10 +61,10 @@ impl Grouper {
 
     /// The bytes that it takes, itself included, in constant time.
     ///
-    /// Whole-batch calls also use a [`Scratch`] for a few thousand rows, which each thread keeps.
+    /// Whole-batch calls also use a [`Scratch`] for a few thousand rows and up to a million
+    /// dictionary entries, which each thread keeps.
     pub fn memory_usage(&self) -> usize {
-        let memo = self.memo.as_ref().map_or(0, |memo| memo.allocated_bytes());
-        size_of::<Self>() + self.spec.bytes + self.table.allocated_bytes() + memo
+        size_of::<Self>() + self.spec.bytes + self.table.allocated_bytes()
     }
 
     /// Writes each row's id to `ids`, making new groups as needed.
@@ -204,12 +202,11 @@ impl Grouper {
 
     /// Forgets all groups, and frees their memory.
     pub fn reset(&mut self) {
-        (self.table, self.memo) = (Table::new(), None);
+        self.table = Table::new();
     }
 
     /// Gives up inserting, so that threads can share it, and absent keys cost less.
     pub fn freeze(mut self) -> FrozenGrouper {
-        self.memo = None;
         self.table.freeze(self.spec.context());
         FrozenGrouper(self)
     }

@@ -181,12 +181,19 @@ impl<'a> Text<'a> {
     /// The string at `position` if it is long, and otherwise nothing.
     #[inline(always)]
     pub(crate) fn long(self, position: usize) -> &'a [u8] {
+        let (bytes, len) = self.onwards(position);
+        &bytes[..len]
+    }
+
+    /// As [`long`](Self::long), as the rest of the string's buffer and its length.
+    #[inline(always)]
+    pub(crate) fn onwards(self, position: usize) -> (&'a [u8], usize) {
         let (len, place) = (long_len(self.highs[position]), self.places[position]);
         if len == 0 {
-            return &[];
+            return (&[], 0);
         }
-        &self.buffers[(place >> OFFSET_BITS) as usize][(place % (1 << OFFSET_BITS)) as usize..]
-            [..len]
+        let buffer = &self.buffers[(place >> OFFSET_BITS) as usize];
+        (&buffer[(place % (1 << OFFSET_BITS)) as usize..], len)
     }
 }
 

@@ -1,58 +1,130 @@
 //! For a single dictionary column: the group of each entry, remembered from batch to batch.
+//!
+//! Only the first row of each entry that is not known goes through the stages.
 
-use std::sync::{Arc, Weak};
+use std::{
+    hint::select_unpredictable,
+    sync::{Arc, Weak},
+};
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, cast::AsArray};
+use fearless_simd::Level;
 
-use crate::{codec::dictionary_entries, id::ABSENT, keys::Rows};
+use crate::{
+    Keys,
+    codec::dictionary_entries,
+    id::{ABSENT, UNSURE},
+    keys::Rows,
+    lanes::room,
+    select::{Selection, Test},
+    table::{Table, gather},
+};
 
-#[derive(Debug)]
+/// A new memo must not cost much more than the batch.
+const ENTRIES_PER_ROW: usize = 64;
+/// A thread does not keep a memo of more entries.
+const KEPT_ENTRIES: usize = 1 << 20;
+
+#[derive(Debug, Default)]
 pub(crate) struct Memo {
     /// Keeps the dictionary's address from being another's, but not its buffers alive.
-    values: Weak<dyn Array>,
-    /// By entry, and then for a null row. `ABSENT` until a row has used it.
-    ids: Vec<u32>,
-    /// Each row's place in `ids`, for the piece in hand.
+    values: Option<Weak<dyn Array>>,
+    numbering: u64,
+    /// By entry, and then for a null row. `UNSURE` until it is known.
+    known: Vec<u32>,
+    /// Each row's place in `known`, and what is there.
     entries: Vec<u32>,
+    ids: Vec<u32>,
+    len: usize,
+    unknown: Selection,
+    /// The entries that are going through the stages, and a row of each.
+    asked: Vec<u32>,
+    rows: Vec<u32>,
+    /// Which of their ids in `known` can be kept.
+    trust: Trust,
+}
+
+/// Which answers still hold for the next rows.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub(crate) enum Trust {
+    /// They are only guesses.
+    #[default]
+    None,
+    /// An absent key may yet be inserted.
+    Present,
+    All,
 }
 
 impl Memo {
-    /// Keeps `memo` if it is for `values`, and starts another if not.
-    pub(crate) fn of(memo: Option<Box<Self>>, values: &ArrayRef) -> Box<Self> {
-        let fresh = || {
-            Box::new(Self {
-                values: Arc::downgrade(values),
-                ids: vec![ABSENT; values.len() + 1],
-                entries: Vec::new(),
-            })
-        };
-        memo.filter(|memo| std::ptr::addr_eq(memo.values.as_ptr(), Arc::as_ptr(values)))
-            .unwrap_or_else(fresh)
+    /// The dictionary's values, if the keys are one dictionary column that is worth a memo.
+    pub(crate) fn suits<'a>(keys: &Keys<'a>) -> Option<&'a ArrayRef> {
+        let [column] = keys.columns else { return None };
+        let most = keys.taken().len().saturating_mul(ENTRIES_PER_ROW).min(u32::MAX as usize);
+        Some(column.as_any_dictionary_opt()?.values()).filter(|values| values.len() < most)
     }
 
-    pub(crate) fn allocated_bytes(&self) -> usize {
-        size_of::<Self>() + (self.ids.capacity() + self.entries.capacity()) * size_of::<u32>()
+    /// Forgets what does not hold for these dictionary `values` in `table`.
+    pub(crate) fn turn_to(&mut self, values: &ArrayRef, table: &Table) {
+        let is_same = |own: &Weak<_>| std::ptr::addr_eq(own.as_ptr(), Arc::as_ptr(values));
+        if self.numbering == table.numbering() && self.values.as_ref().is_some_and(is_same) {
+            for &entry in &self.asked {
+                let id = &mut self.known[entry as usize];
+                if self.trust == Trust::None || (self.trust == Trust::Present && *id == ABSENT) {
+                    *id = UNSURE;
+                }
+            }
+        } else {
+            (self.values, self.numbering) = (Some(Arc::downgrade(values)), table.numbering());
+            self.known.clear();
+            self.known.resize(values.len() + 1, UNSURE);
+        }
+        self.asked.clear();
+        self.trust = Trust::None;
     }
 
-    /// Writes the ids of `rows` that are known, and `ABSENT` for the others.
-    pub(crate) fn recall(&mut self, array: &dyn Array, rows: &Rows, ids: &mut [u32]) {
-        dictionary_entries(array, rows, &mut self.entries);
-        let null = self.ids.len() - 1;
+    /// Recalls the ids of `rows` of `array`, and gives the rows that must be asked about.
+    pub(crate) fn recall(&mut self, level: Level, array: &dyn Array, rows: &Rows) -> &[u32] {
+        self.len = rows.len();
+        dictionary_entries(level, array, rows, &mut self.entries);
         if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
-            for (position, entry) in self.entries[..rows.len()].iter_mut().enumerate() {
-                *entry = std::hint::select_unpredictable(
-                    nulls.is_valid(rows.row(position)),
-                    *entry,
-                    null as u32,
-                );
+            let null = self.known.len() as u32 - 1;
+            for (position, entry) in self.entries[..self.len].iter_mut().enumerate() {
+                *entry = select_unpredictable(nulls.is_valid(rows.row(position)), *entry, null);
             }
         }
-        let known = &self.ids[..=null];
-        ids.iter_mut().zip(&self.entries).for_each(|(id, &entry)| *id = known[entry as usize]);
+        self.read();
+        let unknown = self.unknown.select(level, &self.ids[..self.len], Test::Is(UNSURE));
+        self.asked.resize(unknown.len(), 0);
+        let (firsts, mut count) = (room(&mut self.rows, unknown.len()), 0);
+        for at in unknown.iter().map(|&at| at as usize) {
+            (self.asked[count], firsts[count]) = (self.entries[at], rows.row(at) as u32);
+            let before = std::mem::replace(&mut self.known[self.entries[at] as usize], ABSENT);
+            count += usize::from(before == UNSURE);
+        }
+        self.asked.truncate(count);
+        &firsts[..count]
     }
 
-    /// Notes the id of the row at `position` among those last recalled.
-    pub(crate) fn learn(&mut self, position: usize, id: u32) {
-        self.ids[self.entries[position] as usize] = id;
+    /// The ids of all rows, from the `answers` so far for those that were asked about.
+    pub(crate) fn spread(&mut self, answers: &[u32], trust: Trust) -> &[u32] {
+        self.trust = trust;
+        if !answers.is_empty() {
+            self.asked.iter().zip(answers).for_each(|(&at, &id)| self.known[at as usize] = id);
+            self.read();
+        }
+        &self.ids[..self.len]
+    }
+
+    /// Frees a memo that is too large to keep.
+    pub(crate) fn release(&mut self) {
+        if self.known.len() > KEPT_ENTRIES {
+            *self = Self::default();
+        }
+    }
+
+    fn read(&mut self) {
+        let known = &self.known[..];
+        let ids = room(&mut self.ids, self.len);
+        gather(&self.entries[..self.len], ids, &[], |entry| known[entry as usize]);
     }
 }

@@ -34,8 +34,8 @@ impl Options {
     }
 
     /// Refuses to grow if the table and its keys would then take more than `bytes`, counting the
-    /// moment when both the old and the new are held. Scratch, the ids remembered for a dictionary's
-    /// entries and a shared table's map of ids are not limited.
+    /// moment when both the old and the new are held. Scratch and a shared table's map of ids
+    /// are not limited.
     #[must_use]
     pub fn max_bytes(self, bytes: usize) -> Self {
         Self { max_bytes: bytes, ..self }
@@ -109,7 +109,7 @@ pub(crate) struct Switches {
     pub(crate) busy_rows: usize,
     /// The slots that a busy table's array may have, however few groups it holds.
     pub(crate) free_array_slots: usize,
-    /// Up to this capacity, a busy table gets a sparse front.
+    /// Up to this many groups, a busy table may get a front.
     pub(crate) front_groups: usize,
     /// From this many groups, a frozen table gets a Bloom filter.
     pub(crate) bloom_groups: usize,
@@ -123,7 +123,7 @@ impl Switches {
         piece_rows: 4096,
         busy_rows: 256,
         free_array_slots: 1 << 18,
-        front_groups: 2048,
+        front_groups: 1 << 17,
         bloom_groups: 4096,
         array_bytes: i32::MAX as usize,
     };

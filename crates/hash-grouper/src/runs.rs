@@ -1,6 +1,6 @@
 //! Real keys come in runs. Where a sample shows that they do, only each run's head is looked up.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u32x8};
 
 use crate::{
     lanes::{Lane, room},
@@ -31,11 +31,26 @@ impl Runs {
     }
 
     /// The ids of all `len` keys, from those of the heads.
-    pub(crate) fn spread(&mut self, head_ids: &[u32], len: usize) -> &[u32] {
-        let (ids, mut run) = (room(&mut self.ids, len), usize::MAX);
-        for (id, &change) in ids.iter_mut().zip(&self.changes) {
-            run = run.wrapping_add(change as usize);
-            *id = head_ids[run];
+    pub(crate) fn spread(&mut self, level: Level, head_ids: &[u32], len: usize) -> &[u32] {
+        let (ids, changes) = (room(&mut self.ids, len), &self.changes[..len]);
+        let (mut done, mut runs) = (0, 0);
+        dispatch!(level, simd => {
+            for (ids, changes) in ids.as_chunks_mut::<8>().0.iter_mut().zip(changes.as_chunks::<8>().0) {
+                let first = runs + changes[0] as usize - 1;
+                let Some(heads) = head_ids[first..].first_chunk() else { break };
+                let mut started = u32x8::load_array_ref(simd, changes);
+                runs += started.simd_eq(1).to_bitmask().count_ones() as usize;
+                started += started.shift_elements_right::<1>(0);
+                started += started.shift_elements_right::<2>(0);
+                started += started.shift_elements_right::<4>(0);
+                let bytes = (started - changes[0]) * 0x0404_0404 + 0x0302_0100;
+                u32x8::load_array_ref(simd, heads).swizzle_dyn(bytes.to_bytes()).store_array(ids);
+                done += 8;
+            }
+        });
+        for (id, &change) in ids.iter_mut().zip(changes).skip(done) {
+            runs += change as usize;
+            *id = head_ids[runs - 1];
         }
         ids
     }

@@ -1,18 +1,24 @@
 use std::cell::Cell;
 
+use fearless_simd::Level;
+
 use crate::{
-    Error,
+    Error, Keys,
     codec::Workspace,
+    keys::Rows,
     lanes::Lanes,
+    memo::{Memo, Trust},
     runs::Runs,
     select::Selection,
+    spec::Spec,
     table::{Context, Probe, Table},
 };
 
 /// The working memory of the stages. Keep one per thread, and they allocate nothing per batch,
 /// unless a key is nested, or is encoded and has nulls.
 ///
-/// It grows to suit the longest batch. It may hold on to the last batch's arrays until the next.
+/// It grows to suit the longest batch. It may hold on to the last batch's arrays until the next,
+/// and remembers the ids of a dictionary's entries while the dictionary and the grouper stay the same.
 #[derive(Debug, Default)]
 pub struct Scratch {
     pub(crate) lanes: Lanes,
@@ -20,12 +26,14 @@ pub struct Scratch {
     pub(crate) probe: Probe,
     /// Some of the keys in `lanes`: the heads of runs, or those of one shard.
     pub(crate) subset: Lanes,
+    memo: Memo,
+    /// If `lanes` holds only the rows that the memo asks about, how far it may trust the answers.
+    trust: Option<Trust>,
     runs: Runs,
     /// Whether the stages work on the heads of runs, and not on every key.
     has_runs: bool,
-    /// The groups that there were in the first stage, and their numbering in the second.
-    pub(crate) filtered_at: usize,
-    pub(crate) found_in: u64,
+    /// The table's numbering and groups at the first stage.
+    pub(crate) filtered_in: (u64, usize),
     /// For the stages' reports.
     pub(crate) selection: Selection,
     pub(crate) rows: Vec<u32>,
@@ -41,8 +49,32 @@ impl Scratch {
         Self::default()
     }
 
+    /// The first stage, on `rows` of checked `keys`.
+    pub(crate) fn filter(
+        &mut self,
+        spec: &Spec,
+        table: &Table,
+        keys: &Keys,
+        rows: &Rows,
+    ) -> Result<(), Error> {
+        let Spec { codec, options, .. } = spec;
+        let dictionary = Memo::suits(keys);
+        let rows = match dictionary {
+            Some(values) => {
+                self.memo.turn_to(values, table);
+                &Rows::List(self.memo.recall(options.simd, &*keys.columns[0], rows))
+            }
+            None => rows,
+        };
+        codec.encode(keys, rows, options, &mut self.lanes, &mut self.workspace)?;
+        self.filter_lanes(table, spec.context());
+        self.trust = dictionary.map(|_| Trust::None);
+        Ok(())
+    }
+
     /// The first stage, on the keys in `lanes`.
-    pub(crate) fn filter(&mut self, table: &Table, context: Context) {
+    pub(crate) fn filter_lanes(&mut self, table: &Table, context: Context) {
+        self.trust = None;
         let Self { lanes, subset, runs, .. } = self;
         let may_skip = !table.is_cheap() && !lanes.has_long(context.shape);
         let heads =
@@ -57,6 +89,8 @@ impl Scratch {
     pub(crate) fn find(&mut self, table: &Table, context: Context) {
         let (keys, probe) = self.keys();
         table.find(context, keys, probe);
+        let trust = if table.is_frozen() { Trust::All } else { Trust::Present };
+        self.trust = self.trust.map(|_| trust);
     }
 
     /// The third stage. Returns how many keys reached it.
@@ -65,13 +99,13 @@ impl Scratch {
         table.insert(context, keys, probe)
     }
 
-    /// What the stages so far know of each key in `lanes`.
-    pub(crate) fn ids(&mut self) -> &[u32] {
+    /// What the stages so far know of each row.
+    pub(crate) fn ids(&mut self, level: Level) -> &[u32] {
+        let mut ids = self.probe.ids();
         if self.has_runs {
-            self.runs.spread(self.probe.ids(), self.lanes.len)
-        } else {
-            self.probe.ids()
+            ids = self.runs.spread(level, ids, self.lanes.len);
         }
+        self.trust.map_or(ids, |trust| self.memo.spread(ids, trust))
     }
 
     fn keys(&mut self) -> (&Lanes, &mut Probe) {
@@ -87,6 +121,7 @@ impl Scratch {
         let result = work(&mut scratch);
         scratch.lanes.release();
         scratch.subset.release();
+        scratch.memo.release();
         // While the thread is ending there is nowhere to keep it.
         let _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
         result

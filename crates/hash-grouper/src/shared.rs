@@ -22,7 +22,7 @@ use crate::{
     lanes::{Lanes, room},
     select::{Test, count},
     spec::Spec,
-    table::{Probe, Table, hash},
+    table::{Probe, Table, hash, random_seed},
 };
 
 // These are set by `cargo xtask bench shared`.
@@ -74,7 +74,7 @@ impl SharedGrouper {
         Ok(Self {
             spec: Spec::new(key_types, options.max_bytes(options.max_bytes / shards))?,
             shards: (0..shards).map(shard).collect(),
-            seed: Table::new().numbering(),
+            seed: random_seed(),
             groups: AtomicUsize::new(0),
             calls: AtomicUsize::new(0),
         })

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use fearless_simd::dispatch;
 
-use crate::{Error, GroupId, Grouper, Keys, Scratch, id::ABSENT, select::Test, spec::Spec};
+use crate::{
+    Error, GroupId, Grouper, Keys, Scratch, id::ABSENT, select::Test, spec::Spec, table::Table,
+};
 
 /// A batch after [`Grouper::early_filter`].
 #[derive(Debug)]
@@ -24,7 +26,7 @@ struct Stage<'a> {
 impl Stage<'_> {
     fn rows(&mut self, test: Test) -> &[u32] {
         let mut selection = std::mem::take(&mut self.scratch.selection);
-        selection.select(self.spec.options.simd, self.scratch.ids(), test);
+        selection.select(self.spec.options.simd, self.scratch.ids(self.spec.options.simd), test);
         self.scratch.selection = selection;
         let (positions, rows) = (self.scratch.selection.get(), &mut self.scratch.rows);
         let Some(selected) = self.keys.selection else { return positions };
@@ -33,13 +35,18 @@ impl Stage<'_> {
         rows
     }
 
+    fn filter(&mut self, table: &Table) -> Result<(), Error> {
+        self.scratch.filtered_in = (table.numbering(), table.len());
+        self.scratch.filter(&self.spec, table, &self.keys, &self.keys.taken())
+    }
+
     fn check(&self, grouper: &Grouper, ids: usize) -> Result<(), Error> {
         self.spec.check_same(&grouper.spec)?;
         self.keys.check_buffer("ids", ids)
     }
 
     fn write_ids<I: GroupId>(&mut self, ids: &mut [I]) {
-        let found = self.scratch.ids();
+        let found = self.scratch.ids(self.spec.options.simd);
         dispatch!(self.spec.options.simd, _ => self.keys.taken().write_ids(found, ids));
     }
 }
@@ -81,10 +88,9 @@ impl Grouper {
     ) -> Result<Filtered<'a>, Error> {
         let keys = keys.into();
         self.spec.check(&keys)?;
-        self.spec.encode(&keys, &keys.taken(), scratch)?;
-        scratch.filter(&self.table, self.spec.context());
-        scratch.filtered_at = self.len();
-        Ok(Filtered(Stage { spec: self.spec.clone(), keys, scratch }))
+        let mut stage = Stage { spec: self.spec.clone(), keys, scratch };
+        stage.filter(&self.table)?;
+        Ok(Filtered(stage))
     }
 
     /// The second stage: compares the keys that passed, and writes each row's id to `ids`, or
@@ -100,11 +106,11 @@ impl Grouper {
     ) -> Result<Found<'a>, Error> {
         let Filtered(mut stage) = filtered;
         stage.check(self, ids.len())?;
-        if !self.table.is_current(&stage.scratch.probe) || stage.scratch.filtered_at != self.len() {
-            stage.scratch.filter(&self.table, self.spec.context());
+        let is_same = stage.scratch.filtered_in == (self.table.numbering(), self.len());
+        if !is_same || !(self.is_empty() || self.table.is_current(&stage.scratch.probe)) {
+            stage.filter(&self.table)?;
         }
         stage.scratch.find(&self.table, self.spec.context());
-        stage.scratch.found_in = self.table.numbering();
         stage.write_ids(ids);
         Ok(Found(stage))
     }
@@ -118,9 +124,9 @@ impl Grouper {
     pub fn map_new_keys<I: GroupId>(&mut self, found: Found, ids: &mut [I]) -> Result<(), Error> {
         let Found(mut stage) = found;
         stage.check(self, ids.len())?;
-        let is_stale = stage.scratch.found_in != self.table.numbering();
+        let is_stale = stage.scratch.filtered_in.0 != self.table.numbering();
         if is_stale {
-            stage.scratch.filter(&self.table, self.spec.context());
+            stage.filter(&self.table)?;
             stage.scratch.find(&self.table, self.spec.context());
         }
         let inserted = self.atomically(|grouper| {

@@ -49,7 +49,6 @@ impl Grouper {
     pub fn drain(&mut self, batch_rows: NonZeroUsize) -> Drain {
         let mut table = std::mem::replace(&mut self.table, Table::new());
         table.drop_index();
-        self.memo = None;
         Drain { spec: self.spec.clone(), table, next: 0, batch_rows: batch_rows.get() }
     }
 
@@ -64,7 +63,7 @@ impl Grouper {
     pub fn emit_first(&mut self, groups: usize) -> Result<Vec<ArrayRef>, Error> {
         let emitted = self.uniques_in(0..groups)?;
         if groups > 0 {
-            let mut rest = Self { spec: self.spec.clone(), table: Table::new(), memo: None };
+            let mut rest = Self { spec: self.spec.clone(), table: Table::new() };
             rest.reserve(self.len() - groups)?;
             rest.copy_from(self, groups..self.len(), |_| {})?;
             *self = rest;

@@ -3,8 +3,11 @@
 use std::{num::NonZeroUsize, sync::Arc};
 
 use allocation_counter::measure;
-use arrow_array::{ArrayRef, Int32Array, StringArray, UInt64Array};
-use arrow_schema::DataType;
+use arrow_array::{
+    Array, ArrayRef, DictionaryArray, Int32Array, ListViewArray, StringArray, StructArray,
+    UInt64Array,
+};
+use arrow_schema::{DataType, Field};
 use hash_grouper::{Grouper, KeySet, Options, Scratch, SharedGrouper};
 
 #[test]
@@ -35,7 +38,8 @@ fn the_stages_allocate_nothing_per_batch() {
         grouper.map_new_keys(found, &mut ids).unwrap();
         grouper.consume(&keys, &mut ids).unwrap();
     };
-    (0..2).for_each(|_| run());
+    // The table grows once more, when its keys have come up several times.
+    (0..3).for_each(|_| run());
     assert_eq!(measure(run).count_total, 0);
 }
 
@@ -69,4 +73,24 @@ fn many_threads_give_each_key_one_id_in_memory_that_follows_the_groups() {
     ids.sort_unstable();
     assert!(ids.into_iter().eq(0..GROUPS as u32));
     assert!(shared.memory_usage() < 100 * GROUPS as usize);
+}
+
+#[test]
+fn nested_keys_that_share_a_child_cost_in_proportion_to_their_rows() {
+    let allocated = |rows: i32| {
+        let items: ArrayRef = Arc::new(Int32Array::from_iter_values((0..rows).map(|row| row % 9)));
+        let field =
+            |array: &ArrayRef| Arc::new(Field::new("item", array.data_type().clone(), true));
+        let (starts, sizes) = ((0..rows).rev().collect(), vec![1; rows as usize].into());
+        let views = ListViewArray::new(field(&items), starts, sizes, items.clone(), None);
+        let entries: ArrayRef =
+            Arc::new(DictionaryArray::new(Int32Array::from_iter_values(0..rows), items));
+        let keys: [ArrayRef; 2] =
+            [Arc::new(views), Arc::new(StructArray::from(vec![(field(&entries), entries)]))];
+        let mut grouper = Grouper::new(&keys.clone().map(|key| key.data_type().clone())).unwrap();
+        let bytes = measure(|| grouper.populate(&keys).unwrap()).bytes_total;
+        assert_eq!(grouper.len(), 9);
+        bytes
+    };
+    assert!(allocated(80_000) < 5 * allocated(20_000));
 }

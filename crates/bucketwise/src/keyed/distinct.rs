@@ -3,7 +3,6 @@ use arrow_select::take::take_arrays;
 use hash_grouper::{Grouper, Keys};
 
 use super::{
-    cuts,
     frame::{Frame, batch_of, tidy},
     key_column,
 };
@@ -31,11 +30,7 @@ pub fn distinct(batches: &[RecordBatch], by: Option<&[&str]>) -> Result<Vec<Reco
     }
 
     let (mut grouper, mut firsts) = (Grouper::new(&types)?, Vec::new());
-    for batch in frame
-        .batches
-        .iter()
-        .flat_map(|batch| cuts(batch.num_rows()).map(|(start, len)| batch.slice(start, len)))
-    {
+    for batch in frame.pieces() {
         let columns: Vec<_> = places.iter().map(|&place| batch.column(place).clone()).collect();
         let keys = if columns.is_empty() {
             Keys::without_columns(batch.num_rows())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
+use super::cuts;
 use crate::{
     Error,
     columns::{self, Column},
@@ -55,6 +56,13 @@ impl Frame {
 
     pub(super) fn rows(&self) -> usize {
         self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    /// The batches, cut to the size that one thread takes at a time.
+    pub(super) fn pieces(&self) -> impl Iterator<Item = RecordBatch> {
+        self.batches
+            .iter()
+            .flat_map(|batch| cuts(batch.num_rows()).map(|(start, len)| batch.slice(start, len)))
     }
 
     pub(super) fn place(&self, name: &str) -> Result<usize, Error> {

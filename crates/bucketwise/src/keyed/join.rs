@@ -6,7 +6,7 @@ use arrow_select::{filter::filter_record_batch, take::take_arrays};
 use hash_grouper::{JoinKind, JoinTable, Options};
 
 use super::{
-    PIECE_ROWS, cuts,
+    PIECE_ROWS,
     frame::{Frame, tidy},
     gather::Gatherer,
     key_column, map_pieces,
@@ -110,10 +110,7 @@ impl Join {
             .collect::<Result<Vec<_>, _>>()?;
         let table = JoinTable::new(&types, built, Options::default())?;
 
-        let pieces = left
-            .batches
-            .iter()
-            .flat_map(|batch| cuts(batch.num_rows()).map(|(start, len)| batch.slice(start, len)));
+        let pieces = left.pieces();
         let kind = match self.how {
             How::Inner => JoinKind::Inner,
             How::Left => JoinKind::Left,

@@ -1,7 +1,8 @@
 //! Strings and binaries, in every layout.
 //!
-//! A short string is read with one load that *ends* where the string does, and so never passes
-//! the end of its buffer. What comes before the string is masked off.
+//! Most short strings are [shuffled](super::short) into their lanes. The others are read with one
+//! load that *ends* where the string does, and so never passes the end of its buffer. What comes
+//! before the string is masked off.
 
 use std::{
     hash::{BuildHasher, Hasher},
@@ -12,20 +13,19 @@ use std::{
 use arrow_array::{Array, cast::AsArray};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType;
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 use foldhash::fast::{FixedState, RandomState};
-
 use prefetch_index::prefetch_index;
 
-use super::spans::{Listed, Span, Spans, offsets, views};
+use super::{
+    short::{self, INLINE_BYTES, PREFETCH_BYTES},
+    spans::{Listed, Span, Spans, offsets, views},
+};
 use crate::{
     Options,
     keys::Rows,
     lanes::{LONG, Lane, Lanes, OFFSET_BITS, SHORT_BYTES, Shape, long_len},
 };
-
-/// How far ahead the strings are asked for. Set by `cargo xtask bench keys`.
-const PREFETCH_BYTES: usize = 4096;
 
 /// How to hash long strings.
 #[derive(Debug, Clone, Copy)]
@@ -83,10 +83,10 @@ fn by_rows<'a>(
     let (level, mask) = (options.simd, options.switches().hash_mask);
     match rows {
         Rows::Range(rows) => {
-            dispatch!(level, _ => by_length(spans, rows.clone(), hash, mask, lanes))
+            dispatch!(level, simd => by_length(simd, spans, rows.clone(), hash, mask, lanes))
         }
         Rows::List(rows) => {
-            dispatch!(level, _ => by_length(Listed(spans, rows), 0..rows.len(), hash, mask, lanes))
+            dispatch!(level, simd => by_length(simd, Listed(spans, rows), 0..rows.len(), hash, mask, lanes))
         }
     }
 }
@@ -94,35 +94,43 @@ fn by_rows<'a>(
 /// Takes the cheapest loop that suits the longest string.
 #[inline(always)]
 fn by_length<'a>(
+    simd: impl Simd,
     spans: impl Spans<'a>,
     rows: Range<usize>,
     hash: TextHash,
     mask: u64,
     lanes: ByteLanes,
 ) {
-    if spans.views(rows.clone()).is_some_and(|views| inline_views(views, lanes.lows, lanes.highs)) {
-        return;
-    }
-    // As the limits are one below a power of two, the lengths' bits are as good as their maximum.
-    let mut longest = 0;
-    for len in spans.lens(rows.clone()) {
-        longest |= len;
-    }
     let (count, lows) = (rows.len(), lanes.lows.fill(rows.len()));
-    if longest < 8 {
-        for (low, span) in lows.iter_mut().zip(spans.spans(rows)) {
-            let (kept, marker) = SHORT[span.len % 8];
-            *low = u64::from_be_bytes(ending(span.bytes)) & kept as u64 | marker as u64;
-        }
-        return;
-    }
-    let numbers = lows.iter_mut().zip(lanes.highs.fill(count));
+    let (longest, done) = match spans
+        .views(rows.clone())
+        .and_then(|views| inline_views(simd, views, lows, lanes.highs))
+    {
+        Some(longest) => (longest, count / 8 * 8),
+        None => (all_bits(spans.lens(rows.clone())), 0),
+    };
+    let highs = if longest < 8 {
+        lanes.highs.clear();
+        &mut []
+    } else {
+        lanes.highs.fill(count)
+    };
     if longest <= SHORT_BYTES {
-        for ((low, high), span) in numbers.zip(spans.spans(rows)) {
-            (*low, *high) = short(span.bytes, span.len);
+        let done = done.max(spans.shuffle(simd, rows.clone(), lows, highs));
+        let rest = lows[done..].iter_mut().zip(spans.spans(rows.start + done..rows.end));
+        if highs.is_empty() {
+            for (low, span) in rest {
+                let (kept, marker) = SHORT[span.len % 8];
+                *low = u64::from_be_bytes(ending(span.bytes)) & kept as u64 | marker as u64;
+            }
+        } else {
+            for ((low, span), high) in rest.zip(&mut highs[done..]) {
+                (*low, *high) = short(span.bytes, span.len);
+            }
         }
         return;
     }
+    let numbers = lows.iter_mut().zip(highs);
     let first_buffer = lanes.buffers.len();
     lanes.buffers.extend(spans.buffers());
     for (((low, high), place), Span { bytes, len, buffer }) in
@@ -139,31 +147,36 @@ fn by_length<'a>(
     }
 }
 
-/// Encodes views that hold their own strings, and says whether all did. With no load that depends
-/// on a view, this vectorises.
+/// As the limits are one below a power of two, the bits of all lengths are as good as their maximum.
 #[inline(always)]
-fn inline_views(views: &[[u64; 2]], lows: &mut Lane, highs: &mut Lane) -> bool {
-    const INLINE_BYTES: u64 = 12;
-    let len = |view: &[u64; 2]| view[0] % (1 << 32);
-    if views.first().is_none_or(|view| len(view) > INLINE_BYTES) {
-        return false;
+fn all_bits(lens: impl Iterator<Item = usize>) -> usize {
+    let mut bits = 0;
+    for len in lens {
+        bits |= len;
     }
-    let (mut longest, numbers) =
-        (0, lows.fill(views.len()).iter_mut().zip(highs.fill(views.len())));
-    for ((low, high), view) in numbers.zip(views) {
-        longest = len(view).max(longest);
-        // All twelve bytes under the marker, and then a 128-bit shift to drop those not in use.
-        let (upper, lower) =
-            ((1 << 32) + u64::from(view[0].swap_bytes() as u32), view[1].swap_bytes());
-        let unused = 8 * INLINE_BYTES.saturating_sub(len(view));
-        let (shift, is_wide) = (unused % 64, unused < 64);
-        *low = if is_wide { lower >> shift | upper << 1 << (63 - shift) } else { upper >> shift };
-        *high = if is_wide { upper >> shift } else { 0 };
-    }
+    bits
+}
+
+/// Encodes whole eights of `views` if all hold their own strings, and then gives the longest length.
+///
+/// Views are wide, so it finds that out as it goes, with the first and last as its guide.
+#[inline(always)]
+fn inline_views(
+    simd: impl Simd,
+    views: &[u128],
+    lows: &mut [u64],
+    highs: &mut Lane,
+) -> Option<usize> {
+    let ends = views.iter().take(1).chain(views.iter().rev().take(8));
+    let mut longest = ends.map(|&view| view as u32 as usize).max()?;
+    let eights = &views[..views.len() / 8 * 8];
     if longest < 8 {
-        highs.clear();
+        longest = longest.max(short::inline_views(simd, eights, lows, &mut []));
     }
-    longest <= INLINE_BYTES
+    if (8..=INLINE_BYTES).contains(&longest) {
+        longest = longest.max(short::inline_views(simd, eights, lows, highs.fill(views.len())));
+    }
+    (longest <= INLINE_BYTES).then_some(longest)
 }
 
 /// For each length, the bits that are the string's and the marker above them.

@@ -110,7 +110,7 @@ impl Column {
             self.encode_plain(array, rows, options, hash, own, extra, buffers)
         };
 
-        match indirect::resolve(array, rows, &mut workspace.indices)? {
+        match indirect::resolve(options.simd, array, rows, &mut workspace.indices)? {
             None => {
                 write(array, rows, own, extra)?;
                 if !matches!(array.data_type(), DataType::Union(..)) {
@@ -140,7 +140,7 @@ impl Column {
                 written?;
             }
         }
-        let nulls = indirect::nulls(array, rows)?;
+        let nulls = indirect::nulls(options.simd, array, rows)?;
         self.mark_nulls(options.simd, nulls.as_ref(), &Rows::Range(0..rows.len()), own, extra);
         Ok(())
     }

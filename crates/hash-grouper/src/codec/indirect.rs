@@ -7,6 +7,7 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::take::take;
+use fearless_simd::{Level, dispatch};
 
 use crate::{Error, keys::Rows, lanes::room};
 
@@ -27,11 +28,12 @@ type Resolved<'a, 'i> = (&'a dyn Array, &'i [u32]);
 ///
 /// A null row gets any index, which is in range unless there are no values at all.
 pub(super) fn resolve<'a, 'i>(
+    level: Level,
     array: &'a dyn Array,
     rows: &Rows,
     indices: &'i mut Vec<u32>,
 ) -> Result<Option<Resolved<'a, 'i>>, Error> {
-    let Some(mut values) = step(array, rows, indices) else { return Ok(None) };
+    let Some(mut values) = step(level, array, rows, indices) else { return Ok(None) };
     while !values.is_empty() {
         if u32::try_from(values.len()).is_err() {
             return Err(Error::BatchTooLong(values.len()));
@@ -40,7 +42,7 @@ pub(super) fn resolve<'a, 'i>(
             break;
         }
         let outer = indices[..rows.len()].to_vec();
-        values = step(values, &Rows::List(&outer), indices).expect("its type is encoded");
+        values = step(level, values, &Rows::List(&outer), indices).expect("its type is encoded");
     }
     Ok(Some((values, &indices[..rows.len()])))
 }
@@ -48,7 +50,11 @@ pub(super) fn resolve<'a, 'i>(
 /// Which of `rows` are null, by position, for an array whose nulls lie partly in its children.
 ///
 /// Arrow's own `logical_nulls` would pass over the whole array for every piece.
-pub(super) fn nulls(array: &dyn Array, rows: &Rows) -> Result<Option<NullBuffer>, Error> {
+pub(super) fn nulls(
+    level: Level,
+    array: &dyn Array,
+    rows: &Rows,
+) -> Result<Option<NullBuffer>, Error> {
     if !array.is_nullable() {
         return Ok(None);
     }
@@ -59,8 +65,8 @@ pub(super) fn nulls(array: &dyn Array, rows: &Rows) -> Result<Option<NullBuffer>
         NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows.row(at))))
     });
     let mut indices = Vec::new();
-    let inner = match step(array, rows, &mut indices).filter(|values| !values.is_empty()) {
-        Some(values) => nulls(values, &Rows::List(&indices))?,
+    let inner = match step(level, array, rows, &mut indices).filter(|values| !values.is_empty()) {
+        Some(values) => nulls(level, values, &Rows::List(&indices))?,
         None => None,
     };
     Ok(NullBuffer::union(own.as_ref(), inner.as_ref()))
@@ -68,29 +74,37 @@ pub(super) fn nulls(array: &dyn Array, rows: &Rows) -> Result<Option<NullBuffer>
 
 /// For a dictionary array, its values and the entry of each of `rows`. A null row gets any entry.
 pub(crate) fn dictionary_entries<'a>(
+    level: Level,
     array: &'a dyn Array,
     rows: &Rows,
     entries: &mut Vec<u32>,
 ) -> Option<&'a ArrayRef> {
     fn of<'a, K: ArrowDictionaryKeyType>(
+        level: Level,
         array: &'a DictionaryArray<K>,
         rows: &Rows,
         entries: &mut [u32],
     ) -> &'a ArrayRef {
         let last = array.values().len().saturating_sub(1) as u32;
-        rows.gather(array.keys().values(), entries, |key| (key.as_usize() as u32).min(last));
+        let keys = array.keys().values();
+        dispatch!(level, _ => rows.gather(keys, entries, move |key| (key.as_usize() as u32).min(last)));
         array.values()
     }
     downcast_dictionary_array! {
-        array => Some(of(array, rows, room(entries, rows.len()))),
+        array => Some(of(level, array, rows, room(entries, rows.len()))),
         _ => None
     }
 }
 
-fn step<'a>(array: &'a dyn Array, rows: &Rows, indices: &mut Vec<u32>) -> Option<&'a dyn Array> {
+fn step<'a>(
+    level: Level,
+    array: &'a dyn Array,
+    rows: &Rows,
+    indices: &mut Vec<u32>,
+) -> Option<&'a dyn Array> {
     downcast_run_array! {
         array => Some(runs(array, rows, room(indices, rows.len()))),
-        _ => dictionary_entries(array, rows, indices).map(|values| &**values)
+        _ => dictionary_entries(level, array, rows, indices).map(|values| &**values)
     }
 }
 

@@ -6,8 +6,10 @@ mod fixed;
 mod floats;
 mod indirect;
 mod nested;
+mod short;
 mod spans;
 mod strings;
+mod trim;
 
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;

@@ -9,7 +9,7 @@ use arrow_row::{RowConverter, SortField};
 use arrow_schema::{ArrowError, DataType};
 use arrow_select::take::take;
 
-use super::floats::Format;
+use super::{floats::Format, trim::trim};
 use crate::{Error, Floats, keys::Rows};
 
 /// Unoptimised, Arrow's kernels take tens of kilobytes of stack for each level of nesting, which at
@@ -56,11 +56,11 @@ impl Nested {
         rows: &Rows,
         floats: Floats,
     ) -> Result<LargeBinaryArray, Error> {
-        // Taking, unlike slicing, also trims the children that the passes below cover whole,
-        // though not those of list views and dictionaries.
+        // Taking, unlike slicing, also trims the children that the passes below cover whole.
         let indices = rows.indices();
         let encoded = with_stack(self.stack_bytes, || {
-            let array = make_array(merge_floats(take(array, &indices, None)?.to_data(), floats)?);
+            let taken = trim(take(array, &indices, None)?.to_data())?;
+            let array = make_array(merge_floats(taken, floats)?);
             Ok(self.converter.convert_columns(slice::from_ref(&array))?)
         })?;
         Ok(LargeBinaryArray::from_iter_values(encoded.iter().map(|row| row.data())))
@@ -94,7 +94,7 @@ fn has_floats(data_type: &DataType) -> bool {
     data_type.is_floating() || any_child(data_type, &has_floats)
 }
 
-fn any_child(data_type: &DataType, test: &dyn Fn(&DataType) -> bool) -> bool {
+pub(super) fn any_child(data_type: &DataType, test: &dyn Fn(&DataType) -> bool) -> bool {
     use DataType::*;
     match data_type {
         List(field) | LargeList(field) | ListView(field) | LargeListView(field) => {

@@ -7,6 +7,9 @@ use arrow_array::{
     types::{ByteArrayType, ByteViewType},
 };
 use arrow_buffer::{ArrowNativeType, Buffer};
+use fearless_simd::Simd;
+
+use super::short::{self, INLINE_BYTES};
 
 /// Where one string lies.
 #[derive(Clone, Copy)]
@@ -27,9 +30,22 @@ pub(super) trait Spans<'a>: Copy {
     /// The lengths alone, which vectorise.
     fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize>;
 
-    /// The views of `rows`, each as two little-endian halves, if that is the layout.
+    /// Encodes as many leading `rows` as the layout has a quick way for, and says how many. Their
+    /// strings have under 8 bytes if `highs` is empty, and otherwise under 16.
     #[inline(always)]
-    fn views(self, _rows: Range<usize>) -> Option<&'a [[u64; 2]]> {
+    fn shuffle(
+        self,
+        _: impl Simd,
+        _rows: Range<usize>,
+        _lows: &mut [u64],
+        _highs: &mut [u64],
+    ) -> usize {
+        0
+    }
+
+    /// The views of `rows`, if that is the layout.
+    #[inline(always)]
+    fn views(self, _rows: Range<usize>) -> Option<&'a [u128]> {
         None
     }
 }
@@ -67,6 +83,20 @@ impl<'a, O: ArrowNativeType> Spans<'a> for Offsets<'a, O> {
     fn lens(self, rows: Range<usize>) -> impl Iterator<Item = usize> {
         self.bounds(rows).map(|(start, end)| end - start)
     }
+
+    #[inline(always)]
+    fn shuffle(
+        self,
+        simd: impl Simd,
+        rows: Range<usize>,
+        lows: &mut [u64],
+        highs: &mut [u64],
+    ) -> usize {
+        if cfg!(target_endian = "big") {
+            return 0;
+        }
+        short::end_to_end(simd, &self.offsets[rows.start..=rows.end], self.data, lows, highs)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -86,7 +116,7 @@ impl<'a> Spans<'a> for Views<'a> {
             #[inline(always)]
             move |(&view, row)| match (view as u32 as usize, (view >> 64) as u32 as usize) {
                 // The string is in the view itself, after its length.
-                (len @ ..=12, _) => Span {
+                (len @ ..=INLINE_BYTES, _) => Span {
                     bytes: &bytemuck::cast_slice(self.views)[..16 * row + 4 + len],
                     len,
                     buffer: 0,
@@ -104,8 +134,8 @@ impl<'a> Spans<'a> for Views<'a> {
     }
 
     #[inline(always)]
-    fn views(self, rows: Range<usize>) -> Option<&'a [[u64; 2]]> {
-        cfg!(target_endian = "little").then(|| bytemuck::cast_slice(&self.views[rows]))
+    fn views(self, rows: Range<usize>) -> Option<&'a [u128]> {
+        cfg!(target_endian = "little").then(|| &self.views[rows])
     }
 }
 

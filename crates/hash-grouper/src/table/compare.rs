@@ -1,5 +1,7 @@
 //! Compares the keys of a batch with stored ones, and appends them.
 
+use fearless_simd::{prelude::*, u8x64};
+
 use crate::lanes::{Lanes, Shape};
 
 /// The packed keys of a batch. The loops over them are compiled once for each kind.
@@ -93,14 +95,24 @@ impl Batch for ManyWords<'_> {
     }
 }
 
-/// Whether `text` starts with `long`, which has no bytes or at least 16. Inlined, this beats a call
-/// to `memcmp` on the lengths that keys have.
+/// The bytes that are compared at a time.
+pub(super) const BLOCK_BYTES: usize = 64;
+
+/// Whether the first `len` bytes of `a` and `b` are equal.
+///
+/// It compares whole blocks and ignores the surplus, so most strings take no branch on their length.
 #[inline(always)]
-pub(super) fn starts_with(text: &[u8], long: &[u8]) -> bool {
-    let Some(text) = text.get(..long.len()) else { return false };
-    let pairs = text.as_chunks::<16>().0.iter().zip(long.as_chunks::<16>().0);
-    let last = text.last_chunk::<16>().zip(long.last_chunk::<16>());
-    let differences =
-        |(a, b): (&[u8; 16], &[u8; 16])| u128::from_ne_bytes(*a) ^ u128::from_ne_bytes(*b);
-    pairs.fold(last.map_or(0, differences), |all, pair| all | differences(pair)) == 0
+pub(super) fn start_alike(simd: impl Simd, mut a: &[u8], mut b: &[u8], mut len: usize) -> bool {
+    while let (Some((a_block, a_rest)), Some((b_block, b_rest))) =
+        (a.split_first_chunk(), b.split_first_chunk())
+    {
+        let same =
+            u8x64::load_array_ref(simd, a_block).simd_eq(u8x64::load_array_ref(simd, b_block));
+        let alike = same.to_bitmask().trailing_ones() as usize;
+        if len <= BLOCK_BYTES || alike < BLOCK_BYTES {
+            return alike >= len;
+        }
+        (a, b, len) = (a_rest, b_rest, len - BLOCK_BYTES);
+    }
+    a[..len] == b[..len]
 }

@@ -14,7 +14,7 @@ const STEP: usize = 8;
 /// This loop waits on no stream, so it is the time to fetch the rows after `input`, where the next
 /// piece usually is. Without that, reading the keys from memory takes a third of a small table's time.
 #[inline(never)]
-pub(super) fn gather<K: Copy, R>(
+pub(crate) fn gather<K: Copy, R>(
     keys: &[K],
     results: &mut [R],
     input: &[u64],

@@ -7,12 +7,11 @@ use fearless_simd::dispatch;
 
 use super::{
     Context, Index, Table,
-    hash::{bloom_mask, home, mix},
     lines::{KEYS_PER_LINE, Lines, PREFETCH_KEYS},
     new_epoch,
     packing::{Extent, Packing, Spare},
     pages::{Budget, Pages},
-    store::Store,
+    store::{PIECE_GROUPS, Store},
 };
 use crate::{
     Error,
@@ -28,9 +27,7 @@ const BUSY_GROUPS: usize = 128;
 /// An array may have this many slots for each group of capacity: twice the memory of lines.
 const ARRAY_SLOTS_PER_GROUP: usize = 4;
 /// After this many repackings at one capacity, every lane gets a word, and there are no more.
-const MAX_REPACKINGS: u32 = 16;
-/// The stored keys that are handled at a time.
-const PIECE_GROUPS: usize = 1024;
+const MAX_REPACKINGS: u8 = 16;
 
 impl Table {
     /// The groups that fit without allocating.
@@ -84,7 +81,6 @@ impl Table {
                 _ => all_fit = false,
             }
         }
-        self.rows_seen = self.rows_seen.saturating_add(lanes.len as u32);
         if all_fit {
             return Ok(());
         }
@@ -94,7 +90,7 @@ impl Table {
         });
         let extents = extents.collect();
         self.rebuild(context, extents, has_text, self.capacity().max(1))?;
-        self.repackings += 1;
+        self.repackings = self.repackings.saturating_add(1);
         Ok(())
     }
 
@@ -102,28 +98,13 @@ impl Table {
     pub(crate) fn truncate(&mut self, context: Context, len: usize) {
         if len < self.len() {
             self.store.truncate(len);
+            (self.front, self.numbering) = (None, new_epoch());
             match &mut self.index {
                 Index::Array(slots) => slots.fill(0),
                 Index::Lines(lines) => lines.clear(),
             }
             self.fill_index(context);
         }
-    }
-
-    /// Adds a Bloom filter, if that pays and there is memory for it. No key may be inserted after.
-    pub(crate) fn freeze(&mut self, context: Context) {
-        if matches!(self.index, Index::Array(_))
-            || self.len() < context.options.switches().bloom_groups
-        {
-            return;
-        }
-        let words = self.len().div_ceil(4).next_power_of_two();
-        let Ok(mut bloom) = Pages::zeroed(words, &mut self.budget(context.options)) else { return };
-        let bits = &mut *bloom;
-        for_each_piece(context, &self.store, self.seed, |_, hashes| {
-            hashes.iter().for_each(|&hash| bits[home(hash, words)] |= bloom_mask(hash));
-        });
-        self.bloom = bloom;
     }
 
     /// Chooses a layout for `groups` keys of these `extents`, and moves to it.
@@ -134,6 +115,7 @@ impl Table {
         has_text: bool,
         groups: usize,
     ) -> Result<(), Error> {
+        self.front = None;
         let switches = context.options.switches();
         let is_busy = self.rows_seen as usize >= switches.busy_rows;
         let groups =
@@ -164,8 +146,7 @@ impl Table {
                 (Index::Array(Pages::zeroed(slots, budget)?), Packing::new(&extents, Spare::Leave))
             }
             None => {
-                let lines =
-                    Lines::new(capacity, is_busy && capacity <= switches.front_groups, budget)?;
+                let lines = Lines::new(capacity, budget)?;
                 let is_kept = matches!(self.index, Index::Lines(_))
                     && self.len() > 0
                     && self.store.packing.holds(&extents);
@@ -237,7 +218,7 @@ impl Table {
                     .for_each(|(slot, &word)| slots[word as usize] = slot);
             }
             Index::Lines(lines) => {
-                for_each_piece(context, &self.store, self.seed, |first, hashes| {
+                self.store.for_each_hash(context, self.seed, 0, |first, hashes| {
                     dispatch!(context.options.simd, simd => {
                         let mut writer = lines.writer();
                         hashes.iter().take(PREFETCH_KEYS).for_each(|&hash| writer.reader().prefetch(hash));
@@ -251,32 +232,5 @@ impl Table {
                 })
             }
         }
-    }
-}
-
-/// Visits the hashes of the stored keys, with the id of the first in each piece.
-fn for_each_piece(
-    context: Context,
-    store: &Store,
-    seed: u64,
-    mut visit: impl FnMut(usize, &[u64]),
-) {
-    let (stride, width, mask) =
-        (store.stride(), store.packing.words(), context.options.switches().hash_mask);
-    let mut hashes = [0; PIECE_GROUPS];
-    for (piece, rows) in store.used_rows().chunks(PIECE_GROUPS * stride).enumerate() {
-        let hashes = &mut hashes[..rows.len() / stride];
-        dispatch!(context.options.simd, _ => {
-            if stride == 1 {
-                for (hash, &word) in hashes.iter_mut().zip(rows) {
-                    *hash = mix(seed, word) & mask;
-                }
-            } else {
-                for (hash, row) in hashes.iter_mut().zip(rows.chunks_exact(stride)) {
-                    *hash = row[..width].iter().copied().fold(seed, mix) & mask;
-                }
-            }
-        });
-        visit(piece * PIECE_GROUPS, hashes);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  63            32 31   24 23    19     8
-//! | line, front, .. |  tag  | flag |      |      a Bloom mask takes bits 8 to 31
+//! |  line, shard    |  tag  | flag |      |      a Bloom mask takes bits 8 to 31
 //! ```
 
 use fearless_simd::{Level, dispatch};
@@ -11,6 +11,7 @@ use fearless_simd::{Level, dispatch};
 ///
 /// The first multiply spreads low bits upwards and the shift brings high ones down, so keys that
 /// differ only at one end, such as small integers or round floats, still fill the table evenly.
+/// Every step can be undone, so two words never give one hash. The [front](super::front) needs that.
 #[inline(always)]
 pub(crate) fn mix(hash: u64, word: u64) -> u64 {
     let spread = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);

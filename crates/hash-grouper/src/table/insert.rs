@@ -30,13 +30,16 @@ impl Table {
         lanes: &Lanes,
         probe: &mut Probe,
     ) -> Result<usize, Error> {
+        self.rows_seen = self.rows_seen.saturating_add(lanes.len as u32);
         let mut selection = std::mem::take(&mut probe.selection);
         let absent = selection.select(context.options.simd, probe.ids(), Test::Is(ABSENT));
         let outcome =
             if absent.is_empty() { Ok(()) } else { self.insert_at(context, lanes, absent, probe) };
         let count = absent.len();
         probe.selection = selection;
-        outcome.map(|()| count)
+        outcome?;
+        self.tend_front(context);
+        Ok(count)
     }
 
     fn insert_at(

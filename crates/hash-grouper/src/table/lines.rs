@@ -8,9 +8,6 @@
 //! full line that it passes. A search goes on to the next line only if that flag is set, so even a
 //! full line rules out most absent keys. At the highest load, 8 keys to a line, about 3.5% of them
 //! match a tag or a flag by chance.
-//!
-//! A small table also has a *front*: a sparse array with one id per slot and no tags. It holds
-//! nearly every key, and is probed in a third of the instructions.
 
 use std::hint::select_unpredictable;
 
@@ -19,7 +16,6 @@ use fearless_simd::{prelude::*, u8x16};
 use prefetch_index::prefetch_index;
 
 use super::{
-    gather::gather,
     hash::{flag, home, tag},
     pages::{Budget, Pages},
 };
@@ -31,8 +27,6 @@ use crate::{
 const SLOTS: usize = 12;
 pub(super) const KEYS_PER_LINE: usize = 8;
 const ROOMY_KEYS: usize = 8192;
-/// The front is at most a 32nd full, so it too passes only 3% of absent keys.
-const FRONT_SLOTS_PER_KEY: usize = 32;
 /// How many keys ahead a line is asked for. Set by `cargo xtask bench keys`.
 pub(super) const PREFETCH_KEYS: usize = 96;
 
@@ -74,42 +68,26 @@ impl Line {
 pub(super) struct Lines {
     capacity: usize,
     lines: Pages<Line>,
-    /// Each slot is an id plus one.
-    front: Pages<u16>,
 }
 
 impl Lines {
     /// Holds `capacity` keys, which is a power of two and at least a line's.
-    pub(super) fn new(
-        capacity: usize,
-        has_front: bool,
-        budget: &mut Budget,
-    ) -> Result<Self, Error> {
-        let front_slots = if has_front { capacity * FRONT_SLOTS_PER_KEY } else { 0 };
+    pub(super) fn new(capacity: usize, budget: &mut Budget) -> Result<Self, Error> {
         // Among few lines, chance overfills some, so they get twice the room. One line cannot be.
         let room = if (2 * KEYS_PER_LINE..=ROOMY_KEYS).contains(&capacity) { 2 } else { 1 };
-        Ok(Self {
-            capacity,
-            lines: Pages::zeroed(room * capacity / KEYS_PER_LINE, budget)?,
-            front: Pages::zeroed(front_slots, budget)?,
-        })
+        Ok(Self { capacity, lines: Pages::zeroed(room * capacity / KEYS_PER_LINE, budget)? })
     }
 
     pub(super) fn capacity(&self) -> usize {
         self.capacity
     }
 
-    pub(super) fn has_front(&self) -> bool {
-        !self.front.is_empty()
-    }
-
     pub(super) fn allocated_bytes(&self) -> usize {
-        self.lines.bytes() + self.front.bytes()
+        self.lines.bytes()
     }
 
     pub(super) fn clear(&mut self) {
         self.lines.fill(Line::zeroed());
-        self.front.fill(0);
     }
 
     #[inline(always)]
@@ -119,16 +97,7 @@ impl Lines {
 
     #[inline(always)]
     pub(super) fn writer(&mut self) -> Writer<'_> {
-        Writer { lines: &mut self.lines, front: &mut self.front }
-    }
-
-    /// For each hash, the id in its slot of the front, or `ABSENT` if no key has that slot.
-    pub(super) fn read_front(&self, hashes: &[u64], ids: &mut [u32]) {
-        let front = &*self.front;
-        let Some(last) = front.len().checked_sub(1) else { return };
-        gather(hashes, ids, &[], move |hash| {
-            u32::from(front[home(hash, last + 1)]).wrapping_sub(1)
-        });
+        Writer { lines: &mut self.lines }
     }
 }
 
@@ -205,7 +174,6 @@ impl Reader<'_> {
 
 pub(super) struct Writer<'a> {
     lines: &'a mut [Line],
-    front: &'a mut [u16],
 }
 
 impl Writer<'_> {
@@ -217,11 +185,6 @@ impl Writer<'_> {
     /// Adds a key that is not there. The index must be below its capacity.
     #[inline(always)]
     pub(super) fn add(&mut self, simd: impl Simd, hash: u64, id: u32) {
-        if !self.front.is_empty() {
-            // The earlier of two keys keeps the slot, since early keys tend to be the common ones.
-            let slot = &mut self.front[home(hash, self.front.len())];
-            *slot = if *slot == 0 { id as u16 + 1 } else { *slot };
-        }
         let mut at = home(hash, self.lines.len());
         loop {
             let line = &mut self.lines[at];

@@ -7,7 +7,7 @@ use prefetch_index::prefetch_index;
 
 use super::{
     Context, Index, Probe, Table,
-    compare::{Batch, ManyWords, OneWord, starts_with},
+    compare::{BLOCK_BYTES, Batch, ManyWords, OneWord, start_alike},
     gather::{CACHED_BYTES, gather, gather_far},
     hash::{bloom_mask, home},
     lines::{Lines, PREFETCH_KEYS},
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     id::{ABSENT, UNSURE},
-    lanes::{Lanes, long_len, room},
+    lanes::{Lanes, room},
     select::{Test, count},
 };
 
@@ -26,17 +26,22 @@ impl Table {
     /// Guesses each key's id, or marks it absent. It reads no stored key.
     pub(crate) fn filter(&self, context: Context, lanes: &Lanes, probe: &mut Probe) {
         let (level, len) = (context.options.simd, lanes.len);
-        probe.len = len;
+        (probe.len, probe.is_exact) = (len, false);
         if self.len() == 0 {
             probe.epoch = 0;
             return room(&mut probe.ids, len).fill(ABSENT);
         }
         let all_fit = self.prepare(context, lanes, probe);
         let ids = room(&mut probe.ids, len);
-        match &self.index {
-            Index::Array(slots) => read_array(slots, &probe.words[..len], lanes.input(), ids),
-            Index::Lines(lines) if lines.has_front() => lines.read_front(&probe.hashes[..len], ids),
-            Index::Lines(lines) => {
+        match (&self.index, &self.front) {
+            (Index::Array(slots), _) => read_array(slots, &probe.words[..len], lanes.input(), ids),
+            (Index::Lines(_), Some(front)) => {
+                let stored = room(&mut probe.stored, len);
+                front.read(level, &probe.hashes[..len], lanes.input(), stored, ids);
+                let is_hash_whole = context.options.switches().hash_mask == u64::MAX;
+                probe.is_exact = self.store.stride() == 1 && is_hash_whole;
+            }
+            (Index::Lines(lines), None) => {
                 let (reader, hashes) = (lines.reader(), &probe.hashes[..len]);
                 // Two quick ways settle the common case, and leave the other keys unsure.
                 if probe.mostly_hits {
@@ -81,14 +86,15 @@ impl Table {
             return;
         }
         let many = self.many_words(context, lanes, words);
-        if 4 * passed > len {
-            check_all(level, store, words, lanes.input(), room(stored, len), ids);
-        } else {
-            let passed = selection.select(level, ids, Test::IsNot(ABSENT));
-            check_some(store, words, passed, ids);
+        match (probe.is_exact, 4 * passed > len) {
+            (true, _) => {}
+            (false, true) => check_all(level, store, words, lanes.input(), room(stored, len), ids),
+            (false, false) => {
+                check_some(store, words, selection.select(level, ids, Test::IsNot(ABSENT)), ids);
+            }
         }
         if store.has_text && lanes.has_long(context.shape) {
-            check_text(store, many, ids);
+            check_text(level, store, many, room(stored, len), ids);
         }
         let unsure = selection.select(level, ids, Test::Is(UNSURE));
         match store.stride() {
@@ -205,30 +211,27 @@ fn doubt(id: u32, differs: bool) -> u32 {
 }
 
 /// Marks as unsure the guesses whose long strings differ from the key's.
-fn check_text(store: &Store, batch: ManyWords, ids: &mut [u32]) {
+fn check_text(level: Level, store: &Store, batch: ManyWords, starts: &mut [u64], ids: &mut [u32]) {
     let (rows, text) = (store.used_rows(), &*store.text);
-    let start = |id: u32| {
-        rows.get((id as usize).wrapping_mul(batch.stride).wrapping_add(batch.width))
-            .map(|&start| start as usize)
-    };
-    let mut columns = batch.lanes.texts(batch.shape);
-    let only = columns.next().filter(|_| columns.next().is_none());
-    for at in 0..ids.len() {
-        if let Some(later) = ids.get(at + PREFETCH_TEXTS).and_then(|&id| start(id)) {
-            prefetch_index(text, later);
-            prefetch_index(
-                text,
-                later + only.map_or(64, |column| long_len(column.highs[at + PREFETCH_TEXTS])),
-            );
-        }
-        let Some(start) = start(ids[at]).filter(|_| ids[at] < UNSURE) else { continue };
-        let is_equal = match only {
-            Some(column) => starts_with(&text[start..], column.long(at)),
-            None => batch.equals(at, ids[at], rows, text),
-        };
-        if !is_equal {
-            ids[at] = UNSURE;
-        }
+    let last = store.len - 1;
+    gather(ids, starts, &[], |id| rows[last.min(id as usize) * batch.stride + batch.width]);
+    // The words hold the lengths, so those agree, and each string starts where the last ended.
+    for column in batch.lanes.texts(batch.shape) {
+        dispatch!(level, simd => {
+            let (column, text, ids, starts) = (column, text, &mut *ids, &mut *starts);
+            for (at, id) in ids.iter_mut().enumerate() {
+                if let Some(&later) = starts.get(at + PREFETCH_TEXTS) {
+                    prefetch_index(text, later as usize);
+                    prefetch_index(text, later as usize + BLOCK_BYTES - 1);
+                }
+                let (bytes, len) = column.onwards(at);
+                prefetch_index(bytes, PREFETCH_TEXTS * len);
+                if *id < UNSURE && !start_alike(simd, &text[starts[at] as usize..], bytes, len) {
+                    *id = UNSURE;
+                }
+                starts[at] += len as u64;
+            }
+        });
     }
 }
 
@@ -243,7 +246,11 @@ fn search(
 ) {
     let (reader, rows, text) = (lines.reader(), store.used_rows(), &*store.text);
     dispatch!(level, simd => {
-        for at in positions.iter().map(|&at| at as usize) {
+        positions.iter().take(PREFETCH_KEYS).for_each(|&at| reader.prefetch(hashes[at as usize]));
+        for (done, at) in positions.iter().map(|&at| at as usize).enumerate() {
+            if let Some(&later) = positions.get(done + PREFETCH_KEYS) {
+                reader.prefetch(hashes[later as usize]);
+            }
             ids[at] = reader.find(simd, hashes[at], |id| batch.equals(at, id, rows, text)).unwrap_or(ABSENT);
         }
     });

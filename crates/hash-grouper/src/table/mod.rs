@@ -1,7 +1,8 @@
 //! The table: from [lanes](crate::lanes) to dense ids.
 //!
 //! Keys are [packed](packing) into words and [stored](store) in id order. An index leads from a
-//! key to its id: an array if the key is only a few bits, and otherwise [hashed lines](lines).
+//! key to its id: an array if the key is only a few bits, and otherwise [hashed lines](lines),
+//! which get a [front] if their keys come up again and again.
 //!
 //! A batch goes through three stages, which keep their findings in one id per key:
 //!
@@ -14,6 +15,7 @@
 //! misses. Ids never depend on hashes, so the random seed is invisible.
 
 mod compare;
+mod front;
 mod gather;
 mod grow;
 pub(crate) mod hash;
@@ -22,6 +24,7 @@ mod lines;
 mod lookup;
 mod packing;
 mod pages;
+mod shortcuts;
 mod store;
 
 use std::{
@@ -30,7 +33,9 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
+pub(crate) use self::gather::gather;
 use self::{
+    front::Front,
     lines::Lines,
     packing::Extent,
     pages::{Budget, Pages},
@@ -59,15 +64,19 @@ pub(crate) struct Table {
     index: Index,
     /// Of every key ever inserted, by lane.
     extents: Box<[Extent]>,
+    front: Option<Box<Front>>,
     /// For a frozen table: one word per four keys, which rules most absent keys out in cache.
     bloom: Pages<u64>,
     seed: u64,
     /// Changes with the packing, and differs between tables, so a probe can tell if it is stale.
     epoch: u64,
-    /// The rows of the batches that brought new keys.
+    /// Differs between tables, and changes when ids are taken back.
+    numbering: u64,
+    /// The rows that have been through the third stage.
     rows_seen: u32,
     /// How often the keys were packed again since the index last grew.
-    repackings: u32,
+    repackings: u8,
+    is_frozen: bool,
 }
 
 #[derive(Debug)]
@@ -92,6 +101,8 @@ pub(crate) struct Probe {
     selection: Selection,
     /// Whether most keys of the last batch were present, which decides how best to filter.
     mostly_hits: bool,
+    /// Whether the guesses need no check.
+    is_exact: bool,
 }
 
 impl Probe {
@@ -119,10 +130,13 @@ impl Table {
             index: Index::Array(Pages::default()),
             extents: Box::default(),
             bloom: Pages::default(),
-            seed: foldhash::quality::RandomState::default().hash_one(new_epoch()),
+            seed: random_seed(),
             epoch: new_epoch(),
             rows_seen: 0,
             repackings: 0,
+            is_frozen: false,
+            front: None,
+            numbering: new_epoch(),
         }
     }
 
@@ -130,9 +144,13 @@ impl Table {
         self.store.len
     }
 
-    /// Differs between tables, whose ids mean different things.
+    /// While this stays the same, so does the meaning of every id.
     pub(crate) fn numbering(&self) -> u64 {
-        self.seed
+        self.numbering
+    }
+
+    pub(crate) fn is_frozen(&self) -> bool {
+        self.is_frozen
     }
 
     #[cfg(test)]
@@ -152,7 +170,10 @@ impl Table {
     pub(crate) fn is_cheap(&self) -> bool {
         match &self.index {
             Index::Array(slots) => slots.len() <= 1 << 18,
-            Index::Lines(lines) => lines.has_front() && self.store.stride() == 1,
+            Index::Lines(_) => {
+                self.store.stride() == 1
+                    && self.front.as_ref().is_some_and(|front| front.is_cached())
+            }
         }
     }
 
@@ -161,7 +182,12 @@ impl Table {
             Index::Array(slots) => slots.bytes(),
             Index::Lines(lines) => lines.allocated_bytes(),
         };
-        index + self.store.allocated_bytes() + size_of_val(&*self.extents) + self.bloom.bytes()
+        let front = self.front.as_ref().map_or(0, |front| front.allocated_bytes());
+        index
+            + front
+            + self.store.allocated_bytes()
+            + size_of_val(&*self.extents)
+            + self.bloom.bytes()
     }
 
     /// The keys of `groups`.
@@ -190,7 +216,7 @@ impl Table {
 
     /// Frees all but the keys. The table can then only be unpacked.
     pub(crate) fn drop_index(&mut self) {
-        self.index = Index::Array(Pages::default());
+        (self.index, self.front) = (Index::Array(Pages::default()), None);
     }
 
     /// Packs the keys and, for lines, hashes them. Says whether all fit the packing.
@@ -213,6 +239,10 @@ impl Table {
     fn budget(&self, options: &Options) -> Budget {
         Budget(options.max_bytes.saturating_sub(self.allocated_bytes()))
     }
+}
+
+pub(crate) fn random_seed() -> u64 {
+    foldhash::quality::RandomState::default().hash_one(new_epoch())
 }
 
 fn new_epoch() -> u64 {

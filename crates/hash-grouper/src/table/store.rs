@@ -10,8 +10,11 @@
 use std::ops::Range;
 
 use arrow_buffer::Buffer;
+use fearless_simd::dispatch;
 
 use super::{
+    Context,
+    hash::mix,
     packing::Packing,
     pages::{Budget, Pages},
 };
@@ -19,6 +22,9 @@ use crate::{
     Error,
     lanes::{Lanes, Shape, long_len},
 };
+
+/// The stored keys that are handled at a time.
+pub(super) const PIECE_GROUPS: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(super) struct Store {
@@ -73,6 +79,34 @@ impl Store {
 
     pub(super) fn truncate(&mut self, len: usize) {
         (self.text_len, self.len) = (self.text_start(len), len);
+    }
+
+    /// Visits the hashes of the keys from id `start` on, with the id of the first in each piece.
+    pub(super) fn for_each_hash(
+        &self,
+        context: Context,
+        seed: u64,
+        start: usize,
+        mut visit: impl FnMut(usize, &[u64]),
+    ) {
+        let (stride, width) = (self.stride(), self.packing.words());
+        let (mask, mut hashes) = (context.options.switches().hash_mask, [0; PIECE_GROUPS]);
+        let pieces = self.used_rows()[start * stride..].chunks(PIECE_GROUPS * stride);
+        for (first, rows) in (start..).step_by(PIECE_GROUPS).zip(pieces) {
+            let hashes = &mut hashes[..rows.len() / stride];
+            dispatch!(context.options.simd, _ => {
+                if stride == 1 {
+                    for (hash, &word) in hashes.iter_mut().zip(rows) {
+                        *hash = mix(seed, word) & mask;
+                    }
+                } else {
+                    for (hash, row) in hashes.iter_mut().zip(rows.chunks_exact(stride)) {
+                        *hash = row[..width].iter().copied().fold(seed, mix) & mask;
+                    }
+                }
+            });
+            visit(first, hashes);
+        }
     }
 
     /// The key lanes of `groups`, without the places of their long strings.

@@ -258,3 +258,55 @@ fn reserved_memory_serves_the_first_keys() {
     grouper.reserve(100_000).unwrap();
     assert!(consume(&mut grouper, &keys).into_iter().eq(0..1000));
 }
+
+#[test]
+fn maps_go_by_their_entries_in_order() {
+    use arrow_array::builder::{Float64Builder, MapBuilder, StringBuilder};
+    let maps = |rows: &[Option<&[(&str, f64)]>]| -> [ArrayRef; 1] {
+        let mut maps = MapBuilder::new(None, StringBuilder::new(), Float64Builder::new());
+        for row in rows {
+            for &(name, value) in row.unwrap_or_default() {
+                maps.keys().append_value(name);
+                maps.values().append_value(value);
+            }
+            maps.append(row.is_some()).unwrap();
+        }
+        [Arc::new(maps.finish())]
+    };
+    let (ab, ba) = ([("a", 0.0), ("b", 1.0)], [("b", 1.0), ("a", 0.0)]);
+    let keys = maps(&[Some(&ab), None, Some(&[]), Some(&[("a", -0.0), ("b", 1.0)]), Some(&ba)]);
+    let (mut grouper, mut ids) =
+        (Grouper::new(&[keys[0].data_type().clone()]).unwrap(), [0_u32; 5]);
+    grouper.consume(&keys, &mut ids).unwrap();
+    assert_eq!(ids, [0, 1, 2, 0, 3]);
+    assert_eq!(grouper.uniques().unwrap(), maps(&[Some(&ab), None, Some(&[]), Some(&ba)]));
+}
+
+#[test]
+fn short_strings_of_any_lengths_come_back_in_every_layout() {
+    use rand::Rng;
+    let rng = &mut testkit::rng(1);
+    for (options, longest) in every_setting().into_iter().zip([0, 7, 8, 12, 13, 15, 16].repeat(9)) {
+        let mut text =
+            |_| (0..rng.random_range(0..=longest)).map(|_| rng.random_range('a'..='c')).collect();
+        let texts: Vec<String> = (0..300).map(&mut text).collect();
+        let layouts: [ArrayRef; 3] = [
+            Arc::new(StringArray::from_iter_values(&texts)),
+            Arc::new(LargeStringArray::from_iter_values(&texts)),
+            Arc::new(StringViewArray::from_iter_values(&texts)),
+        ];
+        for keys in layouts.map(|array| [array.slice(3, 297)]) {
+            let mut grouper =
+                Grouper::with_options(&[keys[0].data_type().clone()], options).unwrap();
+            let mut ids = vec![0_u32; 297];
+            grouper.consume(&keys, &mut ids).unwrap();
+            let uniques = grouper.uniques().unwrap().remove(0);
+            let distinct: std::collections::HashSet<_> = texts[3..].iter().collect();
+            assert_eq!(uniques.len(), distinct.len());
+            assert_eq!(
+                &arrow_select::take::take(&uniques, &UInt32Array::from(ids), None).unwrap(),
+                &keys[0]
+            );
+        }
+    }
+}

@@ -34,6 +34,10 @@ fn the_early_filter_passes_few_absent_keys_at_any_load() {
         // The load is highest at powers of two, just before the table grows.
         for groups in (1..=20).flat_map(|bits| [3 << bits >> 2, 1 << bits]) {
             grouper.populate(&[present.slice(grouper.len(), groups - grouper.len())]).unwrap();
+            // A front comes only once the keys have been seen several times.
+            if groups <= front_groups {
+                (0..4).for_each(|_| grouper.populate(&[present.slice(0, groups)]).unwrap());
+            }
             let rate = pass_rate(&grouper, &absent);
             assert!(rate <= 0.05, "{rate} of absent keys pass {groups} groups");
         }
