@@ -1,6 +1,6 @@
 //! Every suite. Run it with `cargo xtask bench`.
 
-use bucketwise_benches::{Harness, keys, suites};
+use bucketwise_benches::{Harness, groups, keys, suites};
 
 fn main() {
     let mut harness = Harness::from_env();
@@ -12,4 +12,6 @@ fn main() {
     keys::probe(&mut harness);
     keys::stages(&mut harness);
     keys::shared(&mut harness);
+    groups::groups(&mut harness);
+    groups::scale(&mut harness);
 }

@@ -55,7 +55,7 @@ impl Spacing {
     }
 
     /// Times that span `rows * GAP`, whatever the spacing.
-    fn times(self, rows: usize) -> Vec<i64> {
+    pub(crate) fn times(self, rows: usize) -> Vec<i64> {
         let mut rng = SmallRng::seed_from_u64(1);
         let (mut pace, mut elapsed) = (1.0, 0.0);
         let mut times = Vec::with_capacity(rows);

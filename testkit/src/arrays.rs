@@ -184,3 +184,16 @@ fn typed<T: ArrowPrimitiveType>(
 ) -> ArrayRef {
     Arc::new(PrimitiveArray::<T>::from_iter_values(values).with_data_type(data_type.clone()))
 }
+
+/// Small weights, some of them zero or null.
+pub fn weights(rng: &mut SmallRng, rows: usize) -> ArrayRef {
+    let null_share = pick(rng, &[0.0, 0.2]);
+    Arc::new(Int16Array::from_iter(
+        (0..rows).map(|_| (!rng.random_bool(null_share)).then(|| rng.random_range(0..4))),
+    ))
+}
+
+/// Whether sums of [random] values times [weights] are exact as floats.
+pub fn weighs_exactly(data_type: &DataType) -> bool {
+    data_type.is_floating() || (data_type.is_integer() && data_type.primitive_width() < Some(8))
+}

@@ -1,12 +1,14 @@
 //! Aggregates the slow and obvious way: one group, and one value, at a time.
 
-use std::{cmp::Ordering, sync::Arc};
+use std::{cmp::Ordering, collections::HashSet, sync::Arc};
 
 use arrow_array::{cast::AsArray, types::*, *};
 use arrow_buffer::i256;
 use arrow_cast::cast;
 use arrow_schema::DataType;
 use arrow_select::take::take;
+
+use crate::keys::{Equality, keys_of};
 
 /// The options of a request.
 #[derive(Debug, Clone, Copy)]
@@ -40,6 +42,16 @@ impl Value {
         matches!(self, Self::Float(float) if float.is_nan())
     }
 
+    fn float(&self, input: &DataType) -> f64 {
+        match self {
+            Self::Exact(exact) => {
+                format!("{exact}e{}", -scale(input).unwrap_or(0)).parse().unwrap()
+            }
+            Self::Float(float) => *float,
+            _ => panic!("{self:?} is no number"),
+        }
+    }
+
     fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Exact(a), Self::Exact(b)) => a.cmp(b),
@@ -60,6 +72,17 @@ pub fn aggregate(
     name: &str,
     rules: Rules,
 ) -> Result<Vec<ArrayRef>, Overflow> {
+    aggregate_beside(array, None, groups, name, rules)
+}
+
+/// As [`aggregate`], with the `partner` column of weights or times that the function needs.
+pub fn aggregate_beside(
+    array: &ArrayRef,
+    partner: Option<&ArrayRef>,
+    groups: &[Vec<usize>],
+    name: &str,
+    rules: Rules,
+) -> Result<Vec<ArrayRef>, Overflow> {
     if name == "ohlc" {
         let parts = ["first", "max", "min", "last"];
         return parts
@@ -67,19 +90,49 @@ pub fn aggregate(
             .map(|part| Ok(aggregate(array, groups, part, rules)?.remove(0)))
             .collect();
     }
+    let weights = partner.filter(|_| name == "wmean").map(|weights| (weights, values(weights)));
     let values = values(array);
-    let counts =
-        |row: &&usize| array.is_valid(**row) && !(rules.skips_nan && values[**row].is_nan());
+    let has = |array: &ArrayRef, values: &[Value], row| {
+        array.is_valid(row) && !(rules.skips_nan && values[row].is_nan())
+    };
+    let counts = |row: &&usize| {
+        has(array, &values, **row)
+            && weights.as_ref().is_none_or(|(array, values)| has(array, values, **row))
+    };
     let present = |rows: &Vec<usize>| {
         rows.iter().filter(counts).map(|&row| (row, values[row].clone())).collect()
     };
     let present: Vec<Group> = groups.iter().map(present).collect();
-    let needed = if name == "sum" { rules.min_count } else { rules.min_count.max(1) };
+    let needed = rules.min_count.max(match name {
+        "sum" | "fsum" => 0,
+        "var" | "std" => 2,
+        _ => 1,
+    });
     let enough = present.iter().map(|group| Some(group).filter(|group| group.len() >= needed));
     let choose = |choice: fn(&Group) -> &(usize, Value)| {
         let rows: UInt64Array =
             enough.clone().map(|group| group.map(|group| choice(group).0 as u64)).collect();
         take(array, &rows, None).unwrap()
+    };
+    let of_floats = |of: &dyn Fn(Vec<f64>, &Group) -> Option<f64>| -> ArrayRef {
+        let floats =
+            |group: &Group| group.iter().map(|(_, value)| value.float(array.data_type())).collect();
+        Arc::new(Float64Array::from_iter(enough.clone().map(|group| of(floats(group?), group?))))
+    };
+    let when = |end: Ordering| {
+        let (times, ticks) = (partner.unwrap(), self::values(partner.unwrap()));
+        let rows = enough.clone().map(|group| {
+            let nans_first = |a: &Value, b: &Value| match (a.is_nan(), b.is_nan()) {
+                (false, false) if end == Ordering::Less => a.compare(b),
+                (false, false) => b.compare(a),
+                (a, b) => b.cmp(&a),
+            };
+            let best = group?
+                .iter()
+                .min_by(|a, b| nans_first(&a.1, &b.1).then(ticks[a.0].compare(&ticks[b.0])));
+            Some(best?.0 as u64)
+        });
+        take(times, &rows.collect::<UInt64Array>(), None).unwrap()
     };
     Ok(vec![match name {
         "size" => {
@@ -96,10 +149,65 @@ pub fn aggregate(
         "max" => choose(|group| {
             nan(group).unwrap_or_else(|| group.iter().max_by(|a, b| a.1.compare(&b.1)).unwrap())
         }),
-        "sum" => sums(array.data_type(), enough.collect())?,
+        "sum" | "fsum" => sums(array.data_type(), enough.collect())?,
         "mean" => means(array.data_type(), enough.collect()),
-        _ => panic!("the model has no {name}"),
+        "var" => of_floats(&|floats, _| Some(variance(&floats))),
+        "std" => of_floats(&|floats, _| Some(variance(&floats).sqrt())),
+        "median" => of_floats(&|floats, _| Some(quantile(floats, 0.5))),
+        "wmean" => of_floats(&|floats, group| {
+            let (array, values) = weights.as_ref().unwrap();
+            let weights = group.iter().map(|(row, _)| values[*row].float(array.data_type()));
+            let products: f64 =
+                weights.clone().zip(floats).map(|(weight, value)| weight * value).sum();
+            Some(weights.sum::<f64>()).filter(|&total| total != 0.0).map(|total| products / total)
+        }),
+        "argmin" => when(Ordering::Less),
+        "argmax" => when(Ordering::Greater),
+        "n_unique" => {
+            let keys = keys_of(std::slice::from_ref(array), Equality::ZerosAndNans);
+            let distinct = |group: &Group| {
+                group.iter().map(|(row, _)| &keys[*row]).collect::<HashSet<_>>().len()
+            };
+            Arc::new(Int64Array::from_iter_values(
+                present.iter().map(|group| distinct(group) as i64),
+            ))
+        }
+        _ => {
+            let fraction = name
+                .strip_prefix("quantile(")
+                .and_then(|rest| rest.strip_suffix(')')?.parse().ok());
+            of_floats(&|floats, _| {
+                Some(quantile(floats, fraction.expect("the model has the function")))
+            })
+        }
     }])
+}
+
+/// How far the results of the function called `name` may be from the model's, for values whose
+/// sums are exact.
+pub fn tolerance(name: &str, input: &DataType) -> f64 {
+    match name {
+        "var" | "std" => 1e-9,
+        _ if input.is_decimal() => 1e-12,
+        _ => 0.0,
+    }
+}
+
+fn variance(floats: &[f64]) -> f64 {
+    let shifted = || floats.iter().map(|float| float - floats[0]);
+    let mean = shifted().sum::<f64>() / floats.len() as f64;
+    shifted().map(|float| (float - mean).powi(2)).sum::<f64>() / (floats.len() - 1) as f64
+}
+
+fn quantile(mut floats: Vec<f64>, fraction: f64) -> f64 {
+    floats.sort_by(f64::total_cmp);
+    let place = fraction * (floats.len() - 1) as f64;
+    match (floats[place.floor() as usize], floats[place.ceil() as usize]) {
+        _ if floats.iter().any(|float| float.is_nan()) => f64::NAN,
+        (low, high) if low.to_bits() == high.to_bits() => low,
+        (low, high) if low.is_infinite() || high.is_infinite() => low + high,
+        (low, high) => low + (high - low) * place.fract(),
+    }
 }
 
 fn nan(group: &Group) -> Option<&(usize, Value)> {
@@ -219,7 +327,7 @@ fn values(array: &ArrayRef) -> Vec<Value> {
 }
 
 /// Panics unless the arrays are equal. NaNs equal each other, and `Float64` values may differ by
-/// the relative `tolerance`; at 0 even the signs of zeros must agree.
+/// `tolerance`, which is relative above 1; at 0 even the signs of zeros must agree.
 #[track_caller]
 pub fn assert_same(found: &ArrayRef, expected: &ArrayRef, tolerance: f64, context: &str) {
     assert_eq!(found.data_type(), expected.data_type(), "{context}");
@@ -234,7 +342,7 @@ pub fn assert_same(found: &ArrayRef, expected: &ArrayRef, tolerance: f64, contex
         let is_same = found.zip(expected).map_or(found == expected, |(a, b)| {
             a.to_bits() == b.to_bits()
                 || (a.is_nan() && b.is_nan())
-                || (a - b).abs() < tolerance * b.abs()
+                || (a - b).abs() < tolerance * b.abs().max(1.0)
         });
         assert!(is_same, "{context}, group {group}: {found:?} is not {expected:?}");
     }

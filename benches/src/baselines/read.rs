@@ -1,15 +1,20 @@
 //! The floor: load every byte of the input once, with the widest vectors, and do nothing else.
 
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, RecordBatch, cast::AsArray};
 use arrow_buffer::Buffer;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-/// The values and validity of every column, which must be primitive.
+/// The values and validity of every column, which must be primitive or plain strings.
 pub(crate) fn buffers(batches: &[RecordBatch]) -> Vec<Buffer> {
     let arrays = batches.iter().flat_map(RecordBatch::columns);
     let of = |array: &dyn Array| {
         let validity = array.nulls().map(|nulls| nulls.inner().sliced());
-        [array.to_data().buffers()[0].clone()].into_iter().chain(validity)
+        let text = array.as_string_opt::<i32>().map(|strings| {
+            let (start, end) =
+                (strings.offsets()[0] as usize, strings.offsets()[strings.len()] as usize);
+            strings.values().slice_with_length(start, end - start)
+        });
+        [array.to_data().buffers()[0].clone()].into_iter().chain(text).chain(validity)
     };
     arrays.flat_map(|array| of(array)).collect()
 }

@@ -48,6 +48,13 @@ impl Checksum {
     }
 }
 
+/// Each row's id in first-seen order, as hashbrown finds them.
+pub(crate) fn plain_ids(columns: &[arrow_array::ArrayRef]) -> Vec<u32> {
+    let mut all = Vec::new();
+    hashbrown::key_to_id(&Input::new(columns), &mut |ids| all.extend_from_slice(ids));
+    all
+}
+
 fn rows(harness: &Harness) -> usize {
     if harness.is_quick() { 200_000 } else { 10_000_000 }
 }

@@ -16,6 +16,22 @@ pub enum Error {
         /// The names that exist.
         suggestion: Suggestion,
     },
+    /// A quantile lacks its fraction, or has one out of range.
+    #[error("{0:?} needs a number from 0 to 1, as in quantile(0.99)")]
+    Quantile(String),
+    /// The function needs a partner column, and has none or one of the wrong type.
+    #[error("{function} needs a column of {needs}{}", .found.as_ref().map_or(String::new(), |found| format!(", not {found}")))]
+    Partner {
+        /// The function.
+        function: Function,
+        /// What the column must hold.
+        needs: &'static str,
+        /// Its type, if there is one.
+        found: Option<DataType>,
+    },
+    /// Columns are not the stored states of the plan.
+    #[error("the states are damaged: {0}")]
+    Damaged(String),
     /// The function is not defined for the column's type.
     #[error("{function} takes {takes}, not {data_type}")]
     UnsupportedType {
@@ -49,4 +65,11 @@ impl From<Error> for ArrowError {
             other => Self::ExternalError(Box::new(other)),
         }
     }
+}
+
+/// Whether Arrow failed only because one array cannot hold so many strings, dictionary entries or
+/// runs, so that the same rows would fit several.
+pub fn needs_fewer_rows(error: &ArrowError) -> bool {
+    use ArrowError::{DictionaryKeyOverflowError, OffsetOverflowError, RunEndIndexOverflowError};
+    matches!(error, OffsetOverflowError(_) | DictionaryKeyOverflowError | RunEndIndexOverflowError)
 }

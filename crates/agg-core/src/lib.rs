@@ -1,24 +1,29 @@
 #![doc = include_str!("../README.md")]
 
 mod aggregates;
+mod collected;
+mod entries;
 mod error;
 mod function;
 mod options;
 mod picks;
 mod plan;
 pub mod primitive;
+mod reading;
 mod states;
 mod suggest;
 mod value_type;
 mod words;
 
-pub use error::Error;
+pub use collected::Collected;
+pub use error::{Error, needs_fewer_rows};
 pub use fearless_simd::Level as SimdLevel;
-pub use function::Function;
+pub use function::{Fraction, Function};
 pub use options::{Nan, Options, Overflow};
 pub use picks::{Pick, Picks};
 pub use plan::{Output, Plan};
+pub use reading::{FloatReader, absent_rows, decode};
 pub use states::{Extremes, States, Sums};
 pub use suggest::Suggestion;
 pub use value_type::{common_type, decoded_type};
-pub use words::{WordKind, WordType};
+pub use words::{WordKind, WordType, lend};

@@ -1,14 +1,16 @@
 //! The position primitive: one chosen row per group, read only when the group is finished.
 
-use std::sync::Arc;
+use std::{cmp::Ordering, sync::Arc};
 
-use arrow_array::{
-    Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, cast::AsArray, downcast_primitive,
-    new_null_array,
-};
-use arrow_buffer::NullBuffer;
+use arrow_array::{cast::AsArray, *};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{ArrowError, DataType};
 use arrow_select::interleave::interleave;
+
+use crate::{
+    needs_fewer_rows,
+    primitive::{End, Stamp},
+};
 
 /// A row of one of the arrays that [`Picks`] holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,11 +34,24 @@ pub struct Picks {
     sources: Vec<ArrayRef>,
     /// Each group's row. The driver decides which row wins.
     pub rows: Vec<Pick>,
+    /// The stamp of each group's row, if the plan needs them.
+    pub stamps: Option<Vec<Stamp>>,
 }
 
 impl Picks {
     pub(crate) fn new(data_type: &DataType) -> Self {
-        Self { sources: vec![new_null_array(data_type, 1)], rows: Vec::new() }
+        Self { sources: vec![new_null_array(data_type, 1)], rows: Vec::new(), stamps: None }
+    }
+
+    /// Picks row `i` of `array` for group `i`, unless it is null.
+    pub fn of(array: ArrayRef, stamps: Option<Vec<Stamp>>) -> Self {
+        let mut picks = Self { stamps, ..Self::new(array.data_type()) };
+        let source = picks.hold(&array);
+        picks.rows = (0..array.len()).map(|row| Pick { source, row }).collect();
+        if let Some(nulls) = array.logical_nulls() {
+            (!nulls.inner()).set_indices().for_each(|row| picks.rows[row] = Pick::NONE);
+        }
+        picks
     }
 
     /// Keeps `array` alive, and returns its number as a [source](Pick::source).
@@ -47,9 +62,82 @@ impl Picks {
         self.sources.len() - 1
     }
 
-    /// The array that `pick` is a row of.
-    pub fn source(&self, pick: Pick) -> &dyn Array {
-        &self.sources[pick.source]
+    /// Offers each of some rows of `array` to its group, which keeps the one nearer to `end`, and
+    /// of equal ones that with the earlier stamp. An offer is a group, a row and its stamp.
+    ///
+    /// # Panics
+    ///
+    /// If the values are not strings, binaries or wide decimals, or a group or row does not exist.
+    pub fn offer_extremes(
+        &mut self,
+        end: End,
+        array: &ArrayRef,
+        offers: impl Iterator<Item = (usize, usize, Stamp)>,
+    ) {
+        let offer = match array.data_type() {
+            DataType::Utf8 => Self::offer::<StringArray>,
+            DataType::LargeUtf8 => Self::offer::<LargeStringArray>,
+            DataType::Utf8View => Self::offer::<StringViewArray>,
+            DataType::Binary => Self::offer::<BinaryArray>,
+            DataType::LargeBinary => Self::offer::<LargeBinaryArray>,
+            DataType::BinaryView => Self::offer::<BinaryViewArray>,
+            DataType::FixedSizeBinary(_) => Self::offer::<FixedSizeBinaryArray>,
+            DataType::Decimal128(..) => Self::offer::<Decimal128Array>,
+            DataType::Decimal256(..) => Self::offer::<Decimal256Array>,
+            other => panic!("the plan refuses the extremes of {other}"),
+        };
+        offer(self, end, array, &mut { offers });
+    }
+
+    /// The picks of `groups`, which share these arrays.
+    #[must_use]
+    pub fn select(&self, groups: &[u32]) -> Self {
+        let stamps = self.stamps.as_ref().map(|stamps| select(stamps, groups));
+        Self { sources: self.sources.clone(), rows: select(&self.rows, groups), stamps }
+    }
+
+    /// Each group's value, or null where it has none.
+    ///
+    /// # Errors
+    ///
+    /// The values are more than one array holds.
+    pub fn values(&self) -> Result<ArrayRef, ArrowError> {
+        self.leading_values(self.rows.len())
+    }
+
+    /// Copies the picked rows out of their arrays, to free those.
+    ///
+    /// # Errors
+    ///
+    /// Arrow cannot copy rows of the type.
+    pub fn compact(&mut self) -> Result<(), ArrowError> {
+        let (mut sources, mut rows) = (self.sources[..1].to_vec(), self.rows.clone());
+        let mut pending = vec![&mut rows[..]];
+        while let Some(part) = pending.pop() {
+            match self.interleave(part.iter().copied()) {
+                Err(error) if needs_fewer_rows(&error) && part.len() > 1 => {
+                    pending.extend(part.chunks_mut(part.len().div_ceil(2)));
+                }
+                kept => {
+                    let picked =
+                        part.iter_mut().enumerate().filter(|(_, pick)| **pick != Pick::NONE);
+                    picked.for_each(|(row, pick)| *pick = Pick { source: sources.len(), row });
+                    sources.push(kept?);
+                }
+            }
+        }
+        (self.sources, self.rows) = (sources, rows);
+        Ok(())
+    }
+
+    pub(crate) fn stamped(self) -> Self {
+        Self { stamps: Some(Vec::new()), ..self }
+    }
+
+    pub(crate) fn leading_values(&self, groups: usize) -> Result<ArrayRef, ArrowError> {
+        let nulls =
+            NullBuffer::new(BooleanBuffer::collect_bool(groups, |at| self.rows[at].source != 0));
+        self.gather(groups, Some(nulls).filter(|nulls| nulls.null_count() > 0))
     }
 
     /// The values of the first `groups` groups, null wherever `nulls` says so.
@@ -76,18 +164,6 @@ impl Picks {
         }
     }
 
-    /// Drops the first `groups` groups, and copies the rest out of their arrays to free them.
-    pub(crate) fn discard(&mut self, groups: usize) -> Result<(), ArrowError> {
-        let kept = self.interleave(self.rows[groups..].iter().copied())?;
-        self.rows.drain(..groups);
-        self.sources.splice(1.., [kept]);
-        for (row, pick) in self.rows.iter_mut().enumerate().filter(|(_, pick)| **pick != Pick::NONE)
-        {
-            *pick = Pick { source: 1, row };
-        }
-        Ok(())
-    }
-
     /// How many leading groups fit one array: all, unless they pass 32-bit string offsets.
     pub(crate) fn fitting(&self, max_bytes: usize) -> usize {
         let offsets: Vec<_> = match self.sources[0].data_type() {
@@ -104,6 +180,34 @@ impl Picks {
             bytes <= max_bytes
         };
         self.rows.iter().take_while(fits).count()
+    }
+
+    fn offer<A: Array + 'static>(
+        &mut self,
+        end: End,
+        array: &ArrayRef,
+        offers: &mut dyn Iterator<Item = (usize, usize, Stamp)>,
+    ) where
+        for<'a> &'a A: ArrayAccessor<Item: Ord>,
+    {
+        let source = self.hold(array);
+        let typed = |source: usize| -> &A {
+            self.sources[source].as_any().downcast_ref().expect("all have the plan's type")
+        };
+        let (array, wins) =
+            (typed(source), if end == End::Least { Ordering::Less } else { Ordering::Greater });
+        for (group, row, stamp) in offers {
+            let (pick, mut own) =
+                (&mut self.rows[group], self.stamps.as_mut().map(|all| &mut all[group]));
+            let held = if pick.source == source { array } else { typed(pick.source) };
+            let order =
+                ArrayAccessor::value(&array, row).cmp(&ArrayAccessor::value(&held, pick.row));
+            let is_earlier = order.is_eq() && own.as_ref().is_some_and(|own| stamp < **own);
+            if *pick == Pick::NONE || order == wins || is_earlier {
+                *pick = Pick { source, row };
+                own.iter_mut().for_each(|own| **own = stamp);
+            }
+        }
     }
 
     fn interleave(&self, rows: impl Iterator<Item = Pick>) -> Result<ArrayRef, ArrowError> {
@@ -135,18 +239,18 @@ impl Picks {
     }
 }
 
+fn select<T: Copy>(items: &[T], groups: &[u32]) -> Vec<T> {
+    groups.iter().map(|&group| items[group as usize]).collect()
+}
+
 #[cfg(test)]
 mod tests {
-    use arrow_array::StringArray;
-
     use super::*;
 
     #[test]
     fn only_the_strings_within_the_byte_limit_fit() {
-        let mut picks = Picks::new(&DataType::Utf8);
-        let source = picks.hold(&(Arc::new(StringArray::from(vec!["abc", "de", "f"])) as ArrayRef));
-        let row = |row| Pick { source, row };
-        picks.rows = vec![row(0), Pick::NONE, row(1), row(2)];
+        let strings = StringArray::from(vec![Some("abc"), None, Some("de"), Some("f")]);
+        let picks = Picks::of(Arc::new(strings), None);
         assert_eq!([3, 4, 5, 6].map(|bytes| picks.fitting(bytes)), [2, 2, 3, 4]);
     }
 }

@@ -1,9 +1,9 @@
-use arrow_array::ArrayRef;
-use arrow_schema::DataType;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{DataType, Field};
 use fearless_simd::Level;
 
 use crate::{
-    Error, Function, Options, States,
+    Error, Fraction, Function, Options, Picks, States, WordKind, WordType,
     aggregates::{self, Finish, Finishing},
     decoded_type,
     states::Need,
@@ -13,6 +13,8 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Plan {
     value_type: DataType,
+    partner_type: Option<DataType>,
+    is_stamped: bool,
     options: Options,
     outputs: Vec<Output>,
 }
@@ -26,6 +28,8 @@ pub struct Output {
     pub(crate) finish: Finish,
     /// The function's place in the request.
     pub(crate) function: usize,
+    /// For a quantile.
+    pub(crate) fraction: Fraction,
 }
 
 impl Output {
@@ -64,18 +68,55 @@ impl Plan {
         functions: &[Function],
         options: Options,
     ) -> Result<Self, Error> {
-        let value_type = match decoded_type(data_type) {
-            DataType::Null => DataType::Float64,
-            other => other.clone(),
-        };
+        Self::with_partner(data_type, None, functions, options)
+    }
+
+    /// As [`new`](Self::new), with a second column of `partner_type` beside the values: the
+    /// weights for `wmean`, or the times for `argmin` and `argmax`. Where the plan
+    /// [reads it](Self::partner_type), a row without a partner counts as null.
+    ///
+    /// # Errors
+    ///
+    /// Also if a function needs a partner of another type.
+    pub fn with_partner(
+        data_type: &DataType,
+        partner_type: Option<&DataType>,
+        functions: &[Function],
+        options: Options,
+    ) -> Result<Self, Error> {
+        let (value_type, partner_type) = (planned_type(data_type), partner_type.map(planned_type));
         let mut outputs = Vec::new();
         for (place, &function) in functions.iter().enumerate() {
-            let parts = aggregates::outputs(function, &value_type).map_err(|takes| {
+            check_partner(function, partner_type.as_ref())?;
+            let partner = partner_type.as_ref().unwrap_or(&DataType::Null);
+            let parts = aggregates::outputs(function, &value_type, partner).map_err(|takes| {
                 Error::UnsupportedType { function, takes, data_type: data_type.clone() }
             })?;
             outputs.extend(parts.into_iter().map(|output| Output { function: place, ..output }));
         }
-        Ok(Self { value_type, options, outputs })
+        Ok(Self { value_type, partner_type, is_stamped: false, options, outputs })
+    }
+
+    /// Has the first and last values keep their [stamps](crate::primitive::Stamp), so that states
+    /// can be merged in any order. A partner of integers or times gives the stamps' times.
+    #[must_use]
+    pub fn stamped(self) -> Self {
+        Self { is_stamped: true, ..self }
+    }
+
+    /// The type of the partner column, if any primitive reads it.
+    pub fn partner_type(&self) -> Option<&DataType> {
+        let reads = |output: &Output| match output.need {
+            Need::Weighted | Need::Peak(_) => true,
+            Need::First | Need::Last => self.is_stamped,
+            _ => false,
+        };
+        self.partner_type.as_ref().filter(|_| self.outputs.iter().any(reads))
+    }
+
+    /// How to read the partner column as times, if it is read and can be.
+    pub fn times(&self) -> Option<WordType> {
+        self.partner_type().and_then(as_times)
     }
 
     /// The type of the values that the primitives hold.
@@ -102,7 +143,73 @@ impl Plan {
                 states.add(Need::Count, &self.value_type);
             }
         }
+        if self.is_stamped {
+            states.firsts = states.firsts.map(Picks::stamped);
+            states.lasts = states.lasts.map(Picks::stamped);
+        }
         states
+    }
+
+    /// The columns that states are [stored](Self::store) as.
+    pub fn stored_fields(&self) -> Vec<Field> {
+        stored_fields(&self.new_states())
+    }
+
+    /// Whether `states` are such as this plan makes, with `groups` groups.
+    pub fn fits(&self, states: &States, groups: usize) -> bool {
+        states.entries().all(|(_, entries)| entries.groups() == Some(groups))
+            && stored_fields(states) == self.stored_fields()
+    }
+
+    /// The first `groups` groups of `states`, as plain arrays that hold on to no input.
+    ///
+    /// # Errors
+    ///
+    /// Their strings are more than one array holds.
+    ///
+    /// # Panics
+    ///
+    /// As [`finish`](Self::finish).
+    pub fn store(&self, states: &States, groups: usize) -> Result<Vec<ArrayRef>, Error> {
+        let mut arrays = Vec::new();
+        for (_, entries) in states.entries() {
+            arrays.extend(entries.store(groups)?.into_iter().map(|(_, array)| array));
+        }
+        Ok(arrays)
+    }
+
+    /// The states that `columns` [store](Self::store).
+    ///
+    /// # Errors
+    ///
+    /// The columns are not those of [`stored_fields`](Self::stored_fields), or differ in length.
+    pub fn load(&self, mut columns: &[ArrayRef]) -> Result<States, Error> {
+        let fields = self.stored_fields();
+        if columns.len() != fields.len() {
+            return Err(Error::Damaged(format!(
+                "{} columns in place of {}",
+                columns.len(),
+                fields.len()
+            )));
+        }
+        for (field, column) in fields.iter().zip(columns) {
+            let is_sound = column.data_type() == field.data_type()
+                && column.len() == columns[0].len()
+                && (field.is_nullable() || column.null_count() == 0);
+            if !is_sound {
+                return Err(Error::Damaged(format!(
+                    "{} has another type or length, or nulls",
+                    field.name()
+                )));
+            }
+        }
+        let mut states = self.new_states();
+        states.entries_mut().for_each(|entries| entries.load(&mut columns));
+        if states.sizes.iter().chain(&states.counts).flatten().fold(0, |all, count| all | count) < 0
+        {
+            return Err(Error::Damaged("a count is negative".to_owned()));
+        }
+        Ok(states)
     }
 
     /// One array per output, for the first `groups` groups of `states`.
@@ -121,6 +228,37 @@ impl Plan {
         groups: usize,
     ) -> Result<Vec<ArrayRef>, Error> {
         let finishing = Finishing::new(simd, self, states, groups);
-        self.outputs.iter().map(|output| (output.finish)(&finishing, &output.data_type)).collect()
+        self.outputs.iter().map(|output| (output.finish)(&finishing, output)).collect()
     }
+}
+
+fn stored_fields(states: &States) -> Vec<Field> {
+    let mut fields = Vec::new();
+    for (name, entries) in states.entries() {
+        for (part, array) in entries.store(0).expect("no values fit any array") {
+            let is_picked = matches!((name, part), ("min" | "max" | "first" | "last", ""));
+            fields.push(Field::new(format!("{name}{part}"), array.data_type().clone(), is_picked));
+        }
+    }
+    fields
+}
+
+fn planned_type(data_type: &DataType) -> DataType {
+    match decoded_type(data_type) {
+        DataType::Null => DataType::Float64,
+        other => other.clone(),
+    }
+}
+
+fn as_times(data_type: &DataType) -> Option<WordType> {
+    WordType::of(data_type).filter(|words| words.kind() != WordKind::Float)
+}
+
+fn check_partner(function: Function, found: Option<&DataType>) -> Result<(), Error> {
+    let needs = match function {
+        Function::WMean if !found.is_some_and(DataType::is_numeric) => "numbers for weights",
+        Function::ArgMin | Function::ArgMax if found.and_then(as_times).is_none() => "times",
+        _ => return Ok(()),
+    };
+    Err(Error::Partner { function, needs, found: found.cloned() })
 }

@@ -3,8 +3,9 @@
 use arrow_schema::{ArrowError, DataType};
 
 use crate::{
-    Pick, Picks, WordKind, WordType,
-    primitive::{Extent, Primitive, WideSum},
+    Collected, Picks, WordKind, WordType,
+    entries::Entries,
+    primitive::{Compensated, End, Extent, Moments, Peak, Weighted, WideSum},
 };
 
 /// The primitives that a [`Plan`](crate::Plan) needs, with one entry per group.
@@ -25,6 +26,18 @@ pub struct States {
     pub firsts: Option<Picks>,
     /// The last values.
     pub lasts: Option<Picks>,
+    /// The compensated sums.
+    pub compensated: Option<Vec<Compensated>>,
+    /// The spreads.
+    pub moments: Option<Vec<Moments>>,
+    /// The sums that take the partner column for weights.
+    pub weighted: Option<Vec<Weighted>>,
+    /// The least [words](WordType), with the partner column for times.
+    pub lows: Option<Vec<Peak>>,
+    /// The greatest words, likewise.
+    pub highs: Option<Vec<Peak>>,
+    /// All values.
+    pub collected: Option<Collected>,
 }
 
 /// Each group's sum.
@@ -43,7 +56,7 @@ pub enum Sums {
 pub enum Extremes {
     /// Of [words](WordType), by their keys.
     Words(Vec<Extent>),
-    /// Of wider values, by position.
+    /// Of wider values, by position. They have stamps if their times are needed.
     Rows {
         /// The least values.
         least: Picks,
@@ -61,61 +74,60 @@ pub(crate) enum Need {
     Extremes,
     First,
     Last,
+    Compensated,
+    Moments,
+    Weighted,
+    Peak(End),
+    Collected,
 }
 
-/// What every primitive's entries can do, whatever they hold.
-trait Entries {
-    fn resize(&mut self, groups: usize);
-
-    fn discard(&mut self, groups: usize) -> Result<(), ArrowError>;
-
-    /// How many leading groups fit one array.
-    fn fitting(&self) -> usize;
-}
-
-impl<P: Primitive> Entries for Vec<P> {
-    fn resize(&mut self, groups: usize) {
-        self.resize(groups, P::EMPTY);
-    }
-
-    fn discard(&mut self, groups: usize) -> Result<(), ArrowError> {
-        self.drain(..groups);
-        Ok(())
-    }
-
-    fn fitting(&self) -> usize {
-        self.len()
-    }
-}
-
-impl Entries for Picks {
-    fn resize(&mut self, groups: usize) {
-        self.rows.resize(groups, Pick::NONE);
-    }
-
-    fn discard(&mut self, groups: usize) -> Result<(), ArrowError> {
-        self.discard(groups)
-    }
-
-    fn fitting(&self) -> usize {
-        self.fitting(i32::MAX as usize)
-    }
+/// Lists the primitives, for either kind of borrow. Names and order are part of the stored format.
+macro_rules! entries {
+    ($states:ident, $borrow:ident, $erased:ty) => {{
+        let sums = $states.sums.$borrow().map(|sums| match sums {
+            Sums::Integer(sums) => sums as $erased,
+            Sums::Float(sums) => sums,
+            Sums::Wide(sums) => sums,
+        });
+        let [extents, least, greatest]: [Option<$erased>; 3] = match $states.extremes.$borrow() {
+            Some(Extremes::Words(extents)) => [Some(extents), None, None],
+            Some(Extremes::Rows { least, greatest }) => [None, Some(least), Some(greatest)],
+            None => [None, None, None],
+        };
+        let all: [(_, Option<$erased>); _] = [
+            ("size", $states.sizes.$borrow().map(|own| own as _)),
+            ("count", $states.counts.$borrow().map(|own| own as _)),
+            ("sum", sums),
+            ("extent", extents),
+            ("min", least),
+            ("max", greatest),
+            ("first", $states.firsts.$borrow().map(|own| own as _)),
+            ("last", $states.lasts.$borrow().map(|own| own as _)),
+            ("fsum", $states.compensated.$borrow().map(|own| own as _)),
+            ("moments", $states.moments.$borrow().map(|own| own as _)),
+            ("weighted", $states.weighted.$borrow().map(|own| own as _)),
+            ("argmin", $states.lows.$borrow().map(|own| own as _)),
+            ("argmax", $states.highs.$borrow().map(|own| own as _)),
+            ("values", $states.collected.$borrow().map(|own| own as _)),
+        ];
+        all.into_iter().filter_map(|(name, entries)| Some((name, entries?)))
+    }};
 }
 
 impl States {
-    /// Sets the number of groups. New ones are empty.
+    /// Sets the number of groups, which must not shrink. New ones are empty.
     pub fn resize(&mut self, groups: usize) {
-        self.entries().for_each(|entries| entries.resize(groups));
+        self.entries_mut().for_each(|entries| entries.resize(groups));
     }
 
     /// Drops the first `groups` groups, renumbers the rest from 0, and lets go of input arrays.
     pub fn discard(&mut self, groups: usize) -> Result<(), ArrowError> {
-        self.entries().try_for_each(|entries| entries.discard(groups))
+        self.entries_mut().try_for_each(|entries| entries.discard(groups))
     }
 
     /// How many leading groups can be finished at once: all, unless their strings pass 2 GiB.
-    pub fn fitting(&mut self) -> usize {
-        self.entries().map(|entries| entries.fitting()).min().unwrap_or(usize::MAX)
+    pub fn fitting(&self) -> usize {
+        self.entries().map(|(_, entries)| entries.fitting()).min().unwrap_or(usize::MAX)
     }
 
     pub(crate) fn add(&mut self, need: Need, data_type: &DataType) {
@@ -128,30 +140,31 @@ impl States {
             (Need::Sum, Some(_)) => self.sums = Some(Sums::Integer(Vec::new())),
             (Need::Sum, None) => self.sums = Some(Sums::Wide(Vec::new())),
             (Need::Extremes, Some(_)) => self.extremes = Some(Extremes::Words(Vec::new())),
+            (Need::Peak(End::Least), Some(_)) => self.lows = Some(Vec::new()),
+            (Need::Peak(End::Greatest), Some(_)) => self.highs = Some(Vec::new()),
             (Need::Extremes, None) => {
-                self.extremes = Some(Extremes::Rows { least: picks(), greatest: picks() });
+                self.extremes
+                    .get_or_insert_with(|| Extremes::Rows { least: picks(), greatest: picks() });
+            }
+            (Need::Peak(_), None) => {
+                let [least, greatest] = [(); 2].map(|()| picks().stamped());
+                self.extremes = Some(Extremes::Rows { least, greatest });
             }
             (Need::First, _) => self.firsts = Some(picks()),
             (Need::Last, _) => self.lasts = Some(picks()),
+            (Need::Compensated, _) => self.compensated = Some(Vec::new()),
+            (Need::Moments, _) => self.moments = Some(Vec::new()),
+            (Need::Weighted, _) => self.weighted = Some(Vec::new()),
+            (Need::Collected, _) => self.collected = Some(Collected::default()),
         }
     }
 
-    fn entries(&mut self) -> impl Iterator<Item = &mut dyn Entries> {
-        fn erase(entries: &mut impl Entries) -> &mut dyn Entries {
-            entries
-        }
-        let sums = self.sums.as_mut().map(|sums| match sums {
-            Sums::Integer(sums) => erase(sums),
-            Sums::Float(sums) => erase(sums),
-            Sums::Wide(sums) => erase(sums),
-        });
-        let (least, greatest) = match &mut self.extremes {
-            Some(Extremes::Words(extents)) => (Some(erase(extents)), None),
-            Some(Extremes::Rows { least, greatest }) => (Some(erase(least)), Some(erase(greatest))),
-            None => (None, None),
-        };
-        let counts = [&mut self.sizes, &mut self.counts].map(|counts| counts.as_mut().map(erase));
-        let picks = [&mut self.firsts, &mut self.lasts].map(|picks| picks.as_mut().map(erase));
-        counts.into_iter().chain([sums, least, greatest]).chain(picks).flatten()
+    /// The primitives that are present, with their names.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static str, &dyn Entries)> {
+        entries!(self, as_ref, &dyn Entries)
+    }
+
+    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut dyn Entries> {
+        entries!(self, as_mut, &mut dyn Entries).map(|(_, entries)| entries)
     }
 }

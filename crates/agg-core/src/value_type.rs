@@ -86,8 +86,13 @@ fn common_decimal(a: &DataType, b: &DataType) -> Option<DataType> {
     }
 }
 
+/// What a decimal's integer is divided by to give its value. One for any other type.
+pub(crate) fn unit(data_type: &DataType) -> f64 {
+    digits(data_type).map_or(1.0, |(_, scale)| 10_f64.powi(scale.into()))
+}
+
 /// The digits before and after the point, of a decimal or an integer.
-pub(crate) fn digits(data_type: &DataType) -> Option<(i16, i8)> {
+fn digits(data_type: &DataType) -> Option<(i16, i8)> {
     use DataType::*;
     match *data_type {
         Decimal32(precision, scale)

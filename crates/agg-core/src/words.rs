@@ -118,11 +118,11 @@ impl WordType {
     }
 
     /// An array of `words`, which must be in the range of `data_type` where they are not null.
-    pub(crate) fn write(
-        words: Vec<i64>,
-        nulls: Option<NullBuffer>,
-        data_type: &DataType,
-    ) -> ArrayRef {
+    ///
+    /// # Panics
+    ///
+    /// If `data_type` has no words.
+    pub fn write(words: Vec<i64>, nulls: Option<NullBuffer>, data_type: &DataType) -> ArrayRef {
         let word_type = Self::of(data_type).expect("the plan chose a word type");
         (word_type.write)(words, nulls, data_type)
     }
@@ -192,8 +192,10 @@ fn float_word(value: impl Into<f64>) -> i64 {
     value.into().to_bits() as i64
 }
 
-fn lend(scratch: &mut Vec<i64>, len: usize) -> &mut [i64] {
-    scratch.resize(len.max(scratch.len()), 0);
+/// The first `len` items of a reused vector, with whatever they held.
+#[inline]
+pub fn lend<T: Copy + Default>(scratch: &mut Vec<T>, len: usize) -> &mut [T] {
+    scratch.resize(len.max(scratch.len()), T::default());
     &mut scratch[..len]
 }
 

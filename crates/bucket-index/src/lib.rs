@@ -16,7 +16,7 @@ mod zone;
 
 pub use error::Error;
 pub use fearless_simd::Level as SimdLevel;
-pub use grid::{Clock, Grid, GridSpec, Origin, Side};
+pub use grid::{Clock, Grid, GridSpec, Labeler, Origin, Side};
 pub use index::BucketIndex;
 pub use indexer::{Indexer, OrderCheck};
 pub use moment::Moment;

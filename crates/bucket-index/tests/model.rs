@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Int64Array, TimestampSecondArray};
+use arrow_array::{Array, ArrayRef, Int64Array, TimestampSecondArray, UInt32Array};
 use bucket_index::{
-    BucketIndex, Grid, GridSpec, Indexer, Moment, OrderCheck, Origin, Rule, Search, Side, Span,
-    Times,
+    BucketIndex, Grid, GridSpec, Indexer, Labeler, Moment, OrderCheck, Origin, Rule, Search, Side,
+    Span, Times,
 };
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng};
+use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
     grid::{Sides, fixed_label, group, listed_label, local_edges, sorted_times},
     pick,
@@ -53,12 +53,36 @@ fn every_way(
     outcomes
 }
 
+/// Labels the rows in a random order, a few at a time, with some times made null.
+fn assert_labels(rng: &mut SmallRng, spec: &GridSpec, column: &ArrayRef, labels: &[Option<i128>]) {
+    let mut rows: Vec<_> =
+        (0..column.len() as u32).map(|row| rng.random_ratio(9, 10).then_some(row)).collect();
+    rows.shuffle(rng);
+    let mut labeler = Labeler::new(Grid::new(spec, column.data_type()).unwrap()).unwrap();
+    for rows in rows.chunks(pick(rng, &[3, 5000])) {
+        let times =
+            arrow_select::take::take(column, &UInt32Array::from(rows.to_vec()), None).unwrap();
+        let expected = rows
+            .iter()
+            .map(|row| labels[(*row)? as usize].map(i64::try_from))
+            .map(Option::transpose);
+        match (labeler.label(&times), expected.collect::<Result<Int64Array, _>>()) {
+            (Ok(found), Ok(expected)) => assert_eq!(found, expected, "{spec:?}"),
+            (Err(bucket_index::Error::LabelOutOfRange { row, label, .. }), Err(_)) => {
+                assert_eq!(rows[row].and_then(|row| labels[row as usize]), Some(label));
+            }
+            (found, expected) => panic!("{found:?} is not {expected:?}"),
+        }
+    }
+}
+
 fn assert_matches(
     rng: &mut SmallRng,
     spec: &GridSpec,
     column: ArrayRef,
     labels: Vec<Option<i128>>,
 ) {
+    assert_labels(rng, spec, &column, &labels);
     let expected = group(labels.into_iter().enumerate());
     let unfit = expected.iter().find(|(label, _)| i64::try_from(*label).is_err());
     for check in [OrderCheck::Checked, OrderCheck::Trusted] {

@@ -2,10 +2,15 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use bucketwise::{Agg, Clock, Moment, Nan, Order, Origin, Resample, Rule, Side, Span, Zone};
+use bucketwise::{
+    Agg, Clock, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Side, Span, Zone,
+};
 use clap::{Args, Parser};
 
-use crate::{input::csv, output};
+use crate::{
+    input::{Passes, Table, csv},
+    output,
+};
 
 /// Fast, exact aggregation of time series in Parquet, Arrow and CSV files
 #[derive(Debug, Parser)]
@@ -13,25 +18,27 @@ use crate::{input::csv, output};
 pub(crate) enum Command {
     /// Put rows into time buckets, and aggregate each bucket
     #[command(
-        after_help = "Example:\n  bucketwise resample weather.parquet --every 1d --agg high=temp:max --agg precip:sum"
+        after_help = "Example:\n  bucketwise resample weather.parquet --every 1d --by station --agg high=temp:max --agg precip:sum"
     )]
-    Resample(ResampleArgs),
+    Resample(Box<ResampleArgs>),
+    /// Put rows into groups by their keys, and aggregate each group
+    #[command(
+        after_help = "Example:\n  bucketwise group-by weather.parquet --by station --agg temp:mean"
+    )]
+    GroupBy(Box<GroupByArgs>),
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct ResampleArgs {
-    /// Parquet, Arrow IPC, CSV or TSV files, read as one table; - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub(crate) files: Vec<PathBuf>,
     /// A width (250ms, 15min, 1h30min), days (1d), or edges (2024-01-01,2024-04-01,2024-07-01)
     #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
     every: Rule,
-    /// An aggregate, repeatable: count, size, sum, mean, min, max, first, last or ohlc
-    #[arg(long = "agg", required = true, value_name = "[NAME=]COLUMN:FUNCTION")]
-    pub(crate) aggs: Vec<Agg>,
     /// The time column [default: the only one]
     #[arg(long, value_name = "COLUMN")]
     pub(crate) on: Option<String>,
+    /// A key column, repeatable. Each key gets buckets of its own
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) by: Vec<String>,
     /// The edge that belongs to a bucket [default: left]
     #[arg(long, value_name = "left|right", help_heading = "Buckets")]
     closed: Option<Side>,
@@ -57,6 +64,32 @@ pub(crate) struct ResampleArgs {
     /// Leave out the rows at this time and after
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Buckets")]
     end: Option<Moment>,
+    /// What is known of the times' order: nothing, sorted (checked) or sorted (not checked)
+    #[arg(long, value_name = "any|sorted|trusted", default_value = "any", help_heading = "Input")]
+    pub(crate) order: Order,
+    #[command(flatten)]
+    pub(crate) common: CommonArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct GroupByArgs {
+    /// A key column, repeatable
+    #[arg(long, required = true, value_name = "COLUMN")]
+    pub(crate) by: Vec<String>,
+    #[command(flatten)]
+    pub(crate) common: CommonArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CommonArgs {
+    /// Parquet, Arrow IPC, CSV or TSV files, read as one table; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// An aggregate, repeatable: count, size, sum, fsum, mean, min, max, first, last, ohlc, var, std,
+    /// median, quantile(Q), n_unique or wmean(WEIGHTS); in a resample also argmin or argmax
+    #[arg(long = "agg", required = true, value_name = "[NAME=]COLUMN:FUNCTION")]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    pub(crate) aggs: Vec<Agg>,
     /// Make a result null if it has fewer values than this
     #[arg(
         long,
@@ -74,9 +107,6 @@ pub(crate) struct ResampleArgs {
         help_heading = "Values"
     )]
     nan: Nan,
-    /// What is known of the times' order: nothing, sorted (checked) or sorted (not checked)
-    #[arg(long, value_name = "any|sorted|trusted", default_value = "any", help_heading = "Input")]
-    pub(crate) order: Order,
     /// The most threads to use [default: one per core]
     #[arg(long, value_name = "N", help_heading = "Input")]
     pub(crate) threads: Option<NonZeroUsize>,
@@ -86,17 +116,34 @@ pub(crate) struct ResampleArgs {
     pub(crate) output: output::Options,
 }
 
+impl CommonArgs {
+    /// The files, of which the columns `by` are keys.
+    pub(crate) fn open(&self, by: &[String], passes: Passes) -> anyhow::Result<Table> {
+        let threads = self.threads.or(std::thread::available_parallelism().ok());
+        let counted =
+            self.aggs.iter().filter(|agg| agg.function() == Function::NUnique).map(Agg::column);
+        let csv = self.csv.with_keys(by.iter().map(String::as_str).chain(counted));
+        Table::open(&self.files, &csv, passes, threads.map_or(1, NonZeroUsize::get))
+    }
+}
+
+impl GroupByArgs {
+    pub(crate) fn request(&self) -> GroupBy {
+        let CommonArgs { aggs, min_count, nan, threads, .. } = &self.common;
+        let request = set(
+            GroupBy::keys(&self.by).min_count(*min_count).nan(*nan),
+            *threads,
+            GroupBy::threads,
+        );
+        set(request, aggs.iter().cloned(), GroupBy::agg)
+    }
+}
+
 impl ResampleArgs {
     pub(crate) fn request(&self) -> Resample {
-        fn set<T>(
-            request: Resample,
-            value: Option<T>,
-            setter: fn(Resample, T) -> Resample,
-        ) -> Resample {
-            value.into_iter().fold(request, setter)
-        }
+        let CommonArgs { aggs, min_count, nan, threads, .. } = &self.common;
         let request = Resample::every(self.every.clone()).origin(self.origin).clock(self.clock);
-        let request = request.min_count(self.min_count).nan(self.nan).order(self.order);
+        let request = request.min_count(*min_count).nan(*nan).order(self.order);
         let request = set(request, self.on.clone(), Resample::on);
         let request = set(request, self.closed, Resample::closed);
         let request = set(request, self.label, Resample::label);
@@ -104,7 +151,13 @@ impl ResampleArgs {
         let request = set(request, self.tz.clone(), Resample::tz);
         let request = set(request, self.start, Resample::start);
         let request = set(request, self.end, Resample::end);
-        let request = set(request, self.threads, Resample::threads);
-        self.aggs.iter().cloned().fold(request, Resample::agg)
+        let request = set(request, *threads, Resample::threads);
+        let request = set(request, &self.by, Resample::by);
+        set(request, aggs.iter().cloned(), Resample::agg)
     }
+}
+
+/// Calls `setter` with each of `values`, of which an option has one or none.
+fn set<R, T>(request: R, values: impl IntoIterator<Item = T>, setter: fn(R, T) -> R) -> R {
+    values.into_iter().fold(request, setter)
 }

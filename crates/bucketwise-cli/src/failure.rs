@@ -2,7 +2,7 @@
 
 use std::{io, process::ExitCode};
 
-use bucketwise::{Error, agg_core, bucket_index, sorted_agg};
+use bucketwise::{Error, agg_core, bucket_index};
 
 use crate::terminal;
 
@@ -41,9 +41,10 @@ fn is_wrong_call(error: &Error) -> bool {
             | Error::MissingColumn { .. }
             | Error::NoTimeColumn(_)
             | Error::MixedZones(_)
+            | Error::NeedsTimes(_)
             | Error::Time { cause: NotATime(_) | Setting { .. }, .. }
             | Error::Values {
-                cause: sorted_agg::Error::Aggregate(agg_core::Error::UnsupportedType { .. }),
+                cause: agg_core::Error::UnsupportedType { .. } | agg_core::Error::Partner { .. },
                 ..
             }
     )

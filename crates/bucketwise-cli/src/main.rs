@@ -2,6 +2,7 @@
 
 mod args;
 mod failure;
+mod group_by;
 mod input;
 mod output;
 mod progress;
@@ -22,6 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Resample(args) => resample::run(&args),
+        Command::GroupBy(args) => group_by::run(&args),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -30,6 +30,25 @@ impl Column {
         Ok(Self { name: name.to_owned(), data_type })
     }
 
+    /// The key column `name`, in a type that holds every value of all `types` exactly.
+    pub(crate) fn key<'a>(
+        name: &str,
+        types: impl Iterator<Item = &'a DataType> + Clone,
+    ) -> Result<Self, Error> {
+        let common =
+            types.clone().try_fold(DataType::Null, |known, found| common_type(&known, found));
+        let data_type = common.map_err(|cause| Error::values(name, cause))?;
+        let is_wide = |found: &&DataType| matches!(found, DataType::Int64 | DataType::UInt64);
+        match types.map(item_type).find(is_wide) {
+            Some(found) if item_type(&data_type).is_floating() => Err(Error::LossyKey {
+                name: name.to_owned(),
+                integers: found.clone(),
+                floats: item_type(&data_type).clone(),
+            }),
+            _ => Ok(Self { name: name.to_owned(), data_type }),
+        }
+    }
+
     /// Casts `array` to the column's type. Encoded arrays of that type stay encoded.
     pub(crate) fn conform(&self, array: &ArrayRef) -> Result<ArrayRef, Error> {
         if *decoded_type(array.data_type()) == self.data_type {
@@ -52,6 +71,23 @@ impl Column {
         cast_with_options(array, &self.data_type, &checked)
             .map_err(|cause| Error::values(&self.name, cause))
     }
+}
+
+/// The type of the values in a column, or in its lists, which are promoted like columns.
+fn item_type(data_type: &DataType) -> &DataType {
+    use DataType::{FixedSizeList, LargeList, List};
+    match decoded_type(data_type) {
+        List(item) | LargeList(item) | FixedSizeList(item, _) => item_type(item.data_type()),
+        plain => plain,
+    }
+}
+
+/// The types that the column `name` has in `schemas`.
+pub(crate) fn types<'a>(
+    schemas: &'a [SchemaRef],
+    name: &'a str,
+) -> impl Iterator<Item = &'a DataType> + Clone {
+    schemas.iter().filter_map(move |schema| Some(schema.field_with_name(name).ok()?.data_type()))
 }
 
 /// The schemas of `batches`, without those that repeat the one before.

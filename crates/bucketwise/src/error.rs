@@ -1,6 +1,6 @@
 use arrow_schema::{ArrowError, DataType};
 
-use crate::Suggestion;
+use crate::{Function, Suggestion};
 
 /// Why a request was refused, or failed on its data.
 ///
@@ -66,16 +66,18 @@ pub enum Error {
         /// Its type in the batch.
         found: DataType,
     },
-    /// A bucket's sum is outside its type.
+    /// A group's sum is outside its type.
     #[error(
-        "the sum of {name:?} in the bucket {bucket} does not fit {data_type}; \
-         cast the column to a wider type"
+        "the sum of {name:?}{} does not fit {data_type}; cast the column to a wider type",
+        describe_group(.bucket, .keys)
     )]
     Overflow {
         /// The column.
         name: String,
-        /// The bucket's label, as text.
-        bucket: String,
+        /// The bucket's label as text, in a resample.
+        bucket: Option<String>,
+        /// The group's keys, as text.
+        keys: Vec<String>,
         /// The sum's type.
         data_type: DataType,
     },
@@ -93,7 +95,56 @@ pub enum Error {
         /// The column.
         name: String,
         /// What is wrong.
-        cause: sorted_agg::Error,
+        cause: agg_core::Error,
+    },
+    /// A group-by was asked for a function that goes by time.
+    #[error("{0} gives a time, so it is only for a resample")]
+    NeedsTimes(Function),
+    /// A partition's origin would depend on its own rows.
+    #[error(
+        "the origin is taken from the data; give all partitions the same anchor, from the extent of their times"
+    )]
+    OpenOrigin,
+    /// A partition's number is too high.
+    #[error("partition {number} is past the limit of {limit} partitions")]
+    Partition {
+        /// The number.
+        number: u32,
+        /// How many there may be.
+        limit: u32,
+    },
+    /// A batch lacks the metadata of states.
+    #[error(
+        "these are not states, or their schema has lost its metadata; merge what partial gives"
+    )]
+    NotStates,
+    /// States are in a format that this release does not know.
+    #[error(
+        "the states have format version {found:?}, and this release reads {known}; upgrade bucketwise"
+    )]
+    StatesVersion {
+        /// Their version.
+        found: String,
+        /// The latest that is known.
+        known: &'static str,
+    },
+    /// States were made by another request.
+    #[error("the states are of another request: `{found}`, not `{expected}`")]
+    OtherRequest {
+        /// Their request.
+        found: String,
+        /// This one.
+        expected: String,
+    },
+    /// States were made from columns of different types.
+    #[error(
+        "some states have {one} and others {other}; give every partial the schemas of all partitions"
+    )]
+    OtherInput {
+        /// A column and its type in some states.
+        one: String,
+        /// The same in others.
+        other: String,
     },
     /// A join has no key columns.
     #[error("a join needs at least one key column")]
@@ -123,10 +174,13 @@ pub enum Error {
     /// The keys are nested too deeply, or are too many for a table or for memory.
     #[error(transparent)]
     Keys(#[from] hash_grouper::Error),
+    /// The groups' states are too many for memory.
+    #[error(transparent)]
+    Groups(#[from] grouped_agg::Error),
     /// A rule, zone or time does not parse.
     #[error(transparent)]
     Grid(#[from] bucket_index::Error),
-    /// A function or option does not parse.
+    /// A function or option does not parse, or states are damaged.
     #[error(transparent)]
     Aggregate(#[from] agg_core::Error),
     /// The stream was used again after a failure that it cannot recover from.
@@ -152,18 +206,25 @@ impl Error {
         )
     }
 
-    pub(crate) fn values(name: &str, cause: impl Into<sorted_agg::Error>) -> Self {
+    pub(crate) fn values(name: &str, cause: impl Into<agg_core::Error>) -> Self {
         Self::Values { name: name.to_owned(), cause: cause.into() }
     }
+}
+
+fn describe_group(bucket: &Option<String>, keys: &[String]) -> String {
+    let bucket = bucket.iter().map(|label| format!(" in the bucket {label}"));
+    let keys = (!keys.is_empty()).then(|| format!(" for the key {}", list(keys)));
+    bucket.chain(keys).collect()
+}
+
+fn list(names: &[String]) -> String {
+    names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ")
 }
 
 fn describe_candidates(names: &[String]) -> String {
     match names {
         [] => "no column holds timestamps or dates".to_owned(),
-        _ => format!(
-            "several columns hold times ({})",
-            format!("{names:?}").trim_matches(['[', ']'])
-        ),
+        _ => format!("several columns hold times ({})", list(names)),
     }
 }
 

@@ -3,17 +3,31 @@
 mod agg;
 mod columns;
 mod error;
+mod group_by;
+mod hashed;
 mod keyed;
+mod output;
+mod partial;
+mod plan;
 mod resample;
+mod settings;
+mod table;
+mod tally;
 mod threads;
 mod time_text;
+mod uniques;
 
 pub use agg::Agg;
-pub use agg_core::{Function, Nan, Overflow, SimdLevel, Suggestion};
+pub use agg_core::{Fraction, Function, Nan, Overflow, SimdLevel, Suggestion};
 pub use bucket_index::{Clock, Moment, Origin, Rule, Search, Side, Span, Zone};
 pub use error::Error;
+pub use group_by::{GroupBy, GroupByStream};
 pub use hash_grouper::NullPolicy;
 pub use keyed::{How, Join, distinct, is_in};
-pub use resample::{Order, Resample, ResampleStream, Resampled, Tuning};
+pub use output::Aggregated;
+pub use resample::{Order, Resample, ResampleStream};
+pub use settings::Tuning;
 pub use time_text::TimeText;
-pub use {agg_core, arrow_array, arrow_schema, bucket_index, hash_grouper, sorted_agg};
+pub use {
+    agg_core, arrow_array, arrow_schema, bucket_index, grouped_agg, hash_grouper, sorted_agg,
+};

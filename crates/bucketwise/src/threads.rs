@@ -30,13 +30,19 @@ impl Threads {
         self.stated.map_or_else(rayon::current_num_threads, |count| count.get().min(MAX_THREADS))
     }
 
-    /// Runs `work` on every job. The calling thread takes part, so it loses nothing while the
-    /// others wake up.
-    pub(crate) fn for_each<T: Send>(
+    /// What `work` makes of each of `jobs`, in order, or the first failure in that order.
+    pub(crate) fn map<T: Send, U: Send>(
         &self,
-        jobs: &mut [T],
-        work: impl Fn(&mut T) + Sync,
-    ) -> Result<(), Error> {
+        jobs: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> Result<U, Error> + Sync,
+    ) -> Result<Vec<U>, Error> {
+        let mut jobs: Vec<_> = jobs.into_iter().map(|job| (Some(job), None)).collect();
+        self.for_each(&mut jobs, |(job, outcome)| *outcome = job.take().map(&work))?;
+        jobs.into_iter().filter_map(|(_, outcome)| outcome).collect()
+    }
+
+    /// The calling thread takes part, so it loses nothing while the others wake up.
+    fn for_each<T: Send>(&self, jobs: &mut [T], work: impl Fn(&mut T) + Sync) -> Result<(), Error> {
         let helpers = if jobs.len() > 1 { self.count().min(jobs.len()) - 1 } else { 0 };
         let queue = Mutex::new(jobs.iter_mut());
         let next = || queue.lock().ok()?.next();

@@ -136,3 +136,24 @@ fn errors_name_their_cause() {
     ];
     insta::assert_snapshot!(errors.iter().map(|error| format!("{error}\n")).collect::<String>());
 }
+
+#[test]
+fn a_join_cuts_its_result_where_dictionaries_would_overflow() {
+    use arrow_array::{DictionaryArray, Int64Array, StringArray, cast::AsArray, types::Int8Type};
+    let keys =
+        |keys: std::ops::Range<i64>| Arc::new(Int64Array::from_iter_values(keys)) as ArrayRef;
+    let right = [0, 100].map(|first| {
+        let names =
+            StringArray::from_iter_values((first..first + 100).map(|key| format!("n{key}")));
+        let names = DictionaryArray::<Int8Type>::new((0..100).collect(), Arc::new(names));
+        RecordBatch::try_from_iter([("k", keys(first..first + 100)), ("name", Arc::new(names))])
+            .unwrap()
+    });
+    let left = [RecordBatch::try_from_iter([("k", keys(0..200))]).unwrap()];
+    let mut names = Vec::new();
+    for batch in Join::on(["k"]).run(&left, &right).unwrap() {
+        let plain = arrow_cast::cast(&batch["name"], &arrow_schema::DataType::Utf8).unwrap();
+        names.extend(plain.as_string::<i32>().iter().flatten().map(str::to_owned));
+    }
+    assert_eq!(names, (0..200).map(|key| format!("n{key}")).collect::<Vec<_>>());
+}

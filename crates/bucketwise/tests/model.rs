@@ -1,17 +1,21 @@
-//! The whole resample against a naive model: in memory and streamed, on any number of threads.
+//! Resamples and group-bys against a naive model: in memory, streamed and in partitions, on any
+//! number of threads.
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{collections::HashMap, num::NonZeroUsize, ops::Range, sync::Arc};
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, UInt32Array};
 use arrow_schema::DataType;
+use arrow_select::take::take;
 use bucketwise::{
-    Agg, Error, Function, Moment, Order, Origin, Resample, Rule, Search, Side, Span, Tuning,
+    Agg, Aggregated, Error, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Search,
+    Side, Span, Tuning,
 };
 use proptest::prelude::*;
 use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
     arrays,
-    grid::{Sides, fixed_label, group, sorted_times},
+    grid::{Sides, fixed_label, sorted_times},
+    keys::{Equality, keys_of},
     model, pick,
 };
 
@@ -21,25 +25,38 @@ fn request() -> Resample {
     Resample::every(Rule::Fixed(Span::Integer(WIDTH.into()))).on("time")
 }
 
-/// Runs `request` on a random cut of `table`, with thresholds low enough to use every thread.
+fn count(rng: &mut SmallRng, choices: &[usize]) -> NonZeroUsize {
+    NonZeroUsize::new(pick(rng, choices)).unwrap()
+}
+
+/// Thresholds low enough to use every thread and every path.
+fn tuning(rng: &mut SmallRng) -> Tuning {
+    Tuning {
+        search: pick(rng, &[Search::Adaptive, Search::Linear, Search::Gallop, Search::Vector]),
+        simd: pick(rng, &testkit::simd_levels()),
+        slab_rows: count(rng, &[3, 100, 65_536]),
+        values_per_thread: count(rng, &[1, 500]),
+        round_rows: count(rng, &[20, 400, 100_000]),
+        cached_groups: pick(rng, &[0, 30, 100_000]),
+    }
+}
+
+fn cut(rng: &mut SmallRng, table: &RecordBatch) -> Vec<RecordBatch> {
+    testkit::cut(rng, table.num_rows())
+        .into_iter()
+        .map(|rows| table.slice(rows.start, rows.len()))
+        .collect()
+}
+
+/// Runs `request` on a random cut of `table`, in memory or as a stream.
 fn run_somehow(
     rng: &mut SmallRng,
     request: &Resample,
     table: &RecordBatch,
 ) -> Result<(RecordBatch, usize), Error> {
-    let count =
-        |rng: &mut SmallRng, choices: &[usize]| NonZeroUsize::new(pick(rng, choices)).unwrap();
-    let tuning = Tuning {
-        search: pick(rng, &[Search::Adaptive, Search::Linear, Search::Gallop, Search::Vector]),
-        simd: pick(rng, &testkit::simd_levels()),
-        slab_rows: count(rng, &[3, 100, 65_536]),
-        values_per_thread: count(rng, &[1, 500]),
-    };
-    let request = request.clone().tuning(tuning);
+    let request = request.clone().tuning(tuning(rng));
     let request = if rng.random() { request.threads(count(rng, &[1, 2, 3, 7])) } else { request };
-    let cuts = testkit::cut(rng, table.num_rows());
-    let batches: Vec<_> =
-        cuts.into_iter().map(|rows| table.slice(rows.start, rows.len())).collect();
+    let batches = cut(rng, table);
     if rng.random() {
         let result = request.run(&batches)?;
         return Ok((result.concat()?, result.null_times));
@@ -57,6 +74,26 @@ fn run_somehow(
     Ok((testkit::concat(&[taken, result.batches].concat()), result.null_times))
 }
 
+/// Takes the states of random partitions of `table`, and combines them in a random tree.
+fn states_somehow(
+    rng: &mut SmallRng,
+    table: &RecordBatch,
+    partial: impl Fn(&[RecordBatch], u32, bool) -> Result<Aggregated, Error>,
+    combine: impl Fn(&[RecordBatch]) -> Result<Aggregated, Error>,
+) -> Result<Vec<RecordBatch>, Error> {
+    let mut states = Vec::new();
+    for (number, partition) in (0..).step_by(1000).zip(cut(rng, table)) {
+        states.extend(partial(&cut(rng, &partition), number, rng.random())?.batches);
+    }
+    for _ in 0..rng.random_range(0..4) {
+        states.shuffle(rng);
+        let some = states.split_off(rng.random_range(0..states.len()));
+        states.extend(combine(&some)?.batches);
+    }
+    states.shuffle(rng);
+    Ok(states)
+}
+
 fn random_times(rng: &mut SmallRng, order: Order) -> Vec<Option<i64>> {
     let rows = testkit::row_count(rng, 5000);
     let mut times = sorted_times(rng, rows, -3000, WIDTH);
@@ -68,49 +105,218 @@ fn random_times(rng: &mut SmallRng, order: Order) -> Vec<Option<i64>> {
     times.into_iter().map(|time| (!rng.random_bool(null_share)).then_some(time)).collect()
 }
 
+/// A table, and what is asked of it.
+struct Case {
+    table: RecordBatch,
+    by: Vec<String>,
+    aggs: Vec<Agg>,
+    rules: model::Rules,
+}
+
+impl Case {
+    fn new(rng: &mut SmallRng, times: Vec<Option<i64>>, is_timed: bool) -> Self {
+        let rows = times.len();
+        let mut columns: Vec<(String, ArrayRef)> = vec![
+            ("time".into(), Arc::new(Int64Array::from(times))),
+            ("w".into(), arrays::weights(rng, rows)),
+        ];
+        let by: Vec<_> =
+            (0..pick(rng, &[0, 1, 1, 2])).map(|number| format!("key{number}")).collect();
+        for name in &by {
+            let (data_type, keys) = (pick(rng, &arrays::key_types()), pick(rng, &[1, 3, 40, 2000]));
+            let pool = arrays::random(rng, &data_type, keys);
+            let picks =
+                UInt32Array::from_iter_values((0..rows).map(|_| rng.random_range(0..keys as u32)));
+            let keys = if rng.random_ratio(1, 4) {
+                arrays::dictionary(&picks, &pool)
+            } else {
+                take(&pool, &picks, None).unwrap()
+            };
+            columns.push((name.clone(), keys));
+        }
+        let mut aggs = vec![Agg::new("time", Function::Size)];
+        for name in ["a", "b", "c"] {
+            let data_type = pick(rng, &arrays::value_types());
+            columns.push((name.into(), arrays::random(rng, &data_type, rows)));
+            let batch = RecordBatch::try_from_iter(columns.clone()).unwrap();
+            for &function in Function::ALL.iter().filter(|_| rng.random_ratio(1, 3)) {
+                let agg = if function == Function::WMean {
+                    Agg::wmean(name, "w")
+                } else {
+                    Agg::new(name, function)
+                };
+                let applies = match is_timed {
+                    true => request().agg(agg.clone()).stream(&[batch.schema()]).is_ok(),
+                    false => {
+                        GroupBy::keys(["w"]).agg(agg.clone()).stream(&[batch.schema()]).is_ok()
+                    }
+                };
+                aggs.extend(
+                    (applies
+                        && (function != Function::WMean || arrays::weighs_exactly(&data_type)))
+                    .then_some(agg),
+                );
+            }
+        }
+        aggs.shuffle(rng);
+        let rules = model::Rules { min_count: pick(rng, &[1, 1, 0, 3]), skips_nan: rng.random() };
+        Self { table: RecordBatch::try_from_iter(columns).unwrap(), by, aggs, rules }
+    }
+
+    fn nan(&self) -> Nan {
+        if self.rules.skips_nan { Nan::Skip } else { Nan::Propagate }
+    }
+
+    /// Checks what was `found`, given each kept row's label and time.
+    fn check(
+        &self,
+        rows: &[(usize, i128, i64)],
+        is_timed: bool,
+        found: Result<RecordBatch, Error>,
+    ) {
+        let plain = |name: &String| {
+            bucketwise::agg_core::decode(self.table[name.as_str()].clone()).unwrap()
+        };
+        let keys = self
+            .by
+            .iter()
+            .map(plain)
+            .chain([arrow_array::new_null_array(&DataType::Null, self.table.num_rows())]);
+        let keys = keys_of(&keys.collect::<Vec<_>>(), Equality::ZerosAndNans);
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        rows.iter().for_each(|&(row, label, time)| {
+            groups.entry((label, &keys[row])).or_default().push((time, row))
+        });
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|((label, _), rows)| (*label, rows[0].1));
+        let in_time_order = |rows: &mut Vec<(i64, usize)>| {
+            rows.sort_unstable();
+            rows.iter().map(|&(_, row)| row).collect()
+        };
+        let members: Vec<Vec<_>> = groups.iter_mut().map(|(_, rows)| in_time_order(rows)).collect();
+
+        let of = |agg: &Agg| {
+            let (values, partner) =
+                (&self.table[agg.column()], &self.table[agg.weight().unwrap_or("time")]);
+            let outputs = model::aggregate_beside(
+                values,
+                Some(partner),
+                &members,
+                &agg.function().to_string(),
+                self.rules,
+            )?;
+            Ok(outputs
+                .into_iter()
+                .map(|output| (output, model::tolerance(agg.function().name(), values.data_type())))
+                .collect())
+        };
+        let (found, expected) =
+            match (found, self.aggs.iter().map(of).collect::<Result<Vec<Vec<_>>, _>>()) {
+                (Ok(found), Ok(expected)) => (found, expected.concat()),
+                (Err(Error::Overflow { .. }), Err(model::Overflow)) => return,
+                (found, expected) => panic!("{found:?} is not {expected:?}"),
+            };
+        let (head, results) = found.columns().split_at(found.num_columns() - expected.len());
+        let (labels, found_keys) = head.split_at(is_timed.into());
+        assert_eq!((found.num_rows(), found_keys.len()), (groups.len(), self.by.len()));
+        if let [labels] = labels {
+            assert_eq!(
+                &**labels,
+                &Int64Array::from_iter_values(groups.iter().map(|((label, _), _)| *label as i64))
+            );
+        }
+        if !found_keys.is_empty() {
+            let expected = groups.iter().map(|((_, key), _)| &key[..self.by.len()]);
+            assert!(
+                keys_of(found_keys, Equality::ZerosAndNans).iter().eq(expected),
+                "{found_keys:?}"
+            );
+        }
+        let fields = &found.schema_ref().fields()[head.len()..];
+        for ((found, (expected, tolerance)), field) in results.iter().zip(&expected).zip(fields) {
+            model::assert_same(found, expected, *tolerance, field.name());
+        }
+    }
+}
+
 proptest! {
-    #![proptest_config(testkit::config(300))]
+    #![proptest_config(testkit::config(250))]
 
     #[test]
-    fn any_request_gives_the_models_answer(seed: u64) {
+    fn any_resample_gives_the_models_answer(seed: u64) {
         let rng = &mut testkit::rng(seed);
-        let order = pick(rng, &[Order::Any, Order::Sorted, Order::Trusted]);
+        let order = pick(rng, &[Order::Any, Order::Any, Order::Sorted, Order::Trusted]);
         let times = random_times(rng, order);
-        let types = [("a", DataType::Int64), ("b", DataType::Float32), ("c", DataType::Utf8)];
-        let columns = types.map(|(name, data_type)| (name, arrays::random(rng, &data_type, times.len())));
-        let time = ("time", Arc::new(Int64Array::from(times.clone())) as ArrayRef);
-        let table = RecordBatch::try_from_iter([time].into_iter().chain(columns)).unwrap();
+        let case = Case::new(rng, times.clone(), true);
 
         let sides = Sides { closed_right: rng.random(), label_right: rng.random() };
         let side = |is_right| if is_right { Side::Right } else { Side::Left };
-        let range = pick(rng, &[i64::MIN..i64::MAX, -2500..20_000]);
-        let mut rows: Vec<_> = (0..times.len()).filter_map(|row| Some((times[row]?, row))).collect();
-        rows.retain(|(time, _)| range.contains(time));
-        rows.sort_unstable();
-        let (origin, anchor) = pick(rng, &[(Origin::Epoch, None), (Origin::Start, rows.first()), (Origin::End, rows.last())]);
-        let label = |time| fixed_label(time, anchor.map_or(0, |anchor| anchor.0).into(), WIDTH.into(), sides);
-        let (labels, groups): (Vec<_>, Vec<_>) = group(rows.iter().map(|&(time, row)| (row, Some(label(time))))).into_iter().unzip();
+        let range: Range<i64> = pick(rng, &[i64::MIN..i64::MAX, -2500..20_000]);
+        let kept = || (0..times.len()).filter_map(|row| Some((row, times[row].filter(|time| range.contains(time))?)));
+        let ends = (kept().map(|(_, time)| time).min(), kept().map(|(_, time)| time).max());
+        let (origin, anchor) = pick(rng, &[(Origin::Epoch, None), (Origin::Start, ends.0), (Origin::End, ends.1)]);
+        let rows: Vec<_> = kept().map(|(row, time)| (row, fixed_label(time, anchor.unwrap_or(0).into(), WIDTH.into(), sides), time)).collect();
 
-        let aggs = ["a:sum", "c:last", "b:ohlc", "a:mean", "b:sum", "c:min", "a:count", "c:size"];
-        let aggs: Vec<Agg> = aggs.iter().map(|agg| agg.parse().unwrap()).collect();
-        let outputs = aggs.iter().map(|agg| model::aggregate(&table[agg.column()], &groups, agg.function().name(), model::Rules::default()));
-        let labels: ArrayRef = Arc::new(Int64Array::from_iter_values(labels.iter().map(|&label| label as i64)));
-        let expected = outputs.collect::<Result<Vec<_>, _>>().map(|outputs| [vec![labels], outputs.concat()].concat());
-
-        let request = aggs.into_iter().fold(request(), Resample::agg).order(order).origin(origin);
+        let request = case.aggs.iter().cloned().fold(request(), Resample::agg).order(order).origin(origin);
+        let request = case.by.iter().fold(request, Resample::by).min_count(case.rules.min_count).nan(case.nan());
         let request = request.closed(side(sides.closed_right)).label(side(sides.label_right));
         let request = request.start(Moment::Ticks(range.start)).end(Moment::Ticks(range.end));
-        for _ in 0..3 {
-            match (run_somehow(rng, &request, &table), &expected) {
-                (Ok((found, null_times)), Ok(expected)) => {
-                    prop_assert_eq!(null_times, table["time"].null_count());
-                    prop_assert_eq!(found.num_columns(), expected.len());
-                    found.columns().iter().zip(expected).for_each(|(a, b)| model::assert_same(a, b, 0.0, "resample"));
-                }
-                (Err(Error::Overflow { .. }), Err(model::Overflow)) => {}
-                (found, expected) => panic!("{found:?} is not {expected:?}"),
-            }
+        for _ in 0..2 {
+            let found = run_somehow(rng, &request, &case.table);
+            found.iter().for_each(|(_, null_times)| assert_eq!(*null_times, case.table["time"].null_count()));
+            case.check(&rows, true, found.map(|(batch, _)| batch));
         }
+
+        let extent = request.extent(std::slice::from_ref(&case.table)).unwrap();
+        let request = request.anchor(extent.unwrap_or(0..=0)).tuning(tuning(rng)).threads(count(rng, &[1, 3]));
+        let partial = |batches: &[RecordBatch], number, is_streamed: bool| {
+            if !is_streamed {
+                return request.partial(batches, number);
+            }
+            let mut stream = request.partial_stream(&[case.table.schema()], number)?;
+            batches.iter().try_for_each(|batch| stream.push(batch))?;
+            stream.finish()
+        };
+        let states = states_somehow(rng, &case.table, partial, |states| request.combine(states)).unwrap();
+        case.check(&rows, true, request.merge(&states).and_then(|result| result.concat()));
+    }
+
+    #[test]
+    fn any_group_by_gives_the_models_answer(seed: u64) {
+        let rng = &mut testkit::rng(seed);
+        let rows = testkit::row_count(rng, 5000);
+        let case = Case::new(rng, vec![None; rows], false);
+        let rows: Vec<_> = (0..rows).map(|row| (row, 0, 0)).collect();
+        let request = case.aggs.iter().cloned().fold(GroupBy::keys(&case.by), GroupBy::agg);
+        let request = request.min_count(case.rules.min_count).nan(case.nan());
+        let request = request.tuning(tuning(rng)).threads(count(rng, &[1, 2, 3, 7]));
+        let streamed = |mut stream: bucketwise::GroupByStream, batches: &[RecordBatch]| {
+            batches.iter().try_for_each(|batch| stream.push(batch))?;
+            stream.finish()
+        };
+        let partial = |batches: &[RecordBatch], number, is_streamed| match is_streamed {
+            true => streamed(request.partial_stream(&[case.table.schema()], number)?, batches),
+            false => request.partial(batches, number),
+        };
+        let states = states_somehow(rng, &case.table, partial, |states| request.combine(states)).unwrap();
+        let results = [
+            request.run(&cut(rng, &case.table)),
+            streamed(request.stream(&[case.table.schema()]).unwrap(), &cut(rng, &case.table)),
+            request.merge(&states),
+        ];
+        results.into_iter().for_each(|result| case.check(&rows, false, result.and_then(|result| result.concat())));
+    }
+
+    #[test]
+    fn floats_by_key_repeat_exactly_for_the_same_input_and_threads(seed: u64) {
+        let rng = &mut testkit::rng(seed);
+        let (rows, keys) = (testkit::row_count(rng, 5000), pick(rng, &[2, 500]));
+        let keys: ArrayRef = Arc::new(Int64Array::from_iter_values((0..rows).map(|_| rng.random_range(0..keys) << 40)));
+        let table = RecordBatch::try_from_iter([("key", keys), ("x", Arc::new(arrays::rough_floats(rng, rows)))]).unwrap();
+        let request = GroupBy::keys(["key"]).agg(Agg::new("x", Function::Sum)).agg(Agg::new("x", Function::Var));
+        let (request, batches) = (request.tuning(tuning(rng)).threads(count(rng, &[2, 5])), cut(rng, &table));
+        let [first, again] = [(); 2].map(|()| request.run(&batches).unwrap().concat().unwrap());
+        prop_assert_eq!(first, again);
     }
 
     #[test]
@@ -119,7 +325,7 @@ proptest! {
         let rows = testkit::row_count(rng, 10_000);
         let times: ArrayRef = Arc::new(Int64Array::from(sorted_times(rng, rows, 0, WIDTH)));
         let table = RecordBatch::try_from_iter([("time", times), ("x", Arc::new(arrays::rough_floats(rng, rows)))]).unwrap();
-        let request = request().agg(Agg::new("x", Function::Sum)).agg(Agg::new("x", Function::Mean)).order(Order::Sorted);
+        let request = request().agg(Agg::new("x", Function::Sum)).agg(Agg::new("x", Function::Mean)).order(pick(rng, &[Order::Any, Order::Sorted]));
         let expected = request.run(std::slice::from_ref(&table)).unwrap().concat().unwrap();
         prop_assert_eq!(run_somehow(rng, &request, &table).unwrap().0, expected);
     }

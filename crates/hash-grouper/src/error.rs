@@ -105,3 +105,9 @@ impl From<Error> for ArrowError {
         }
     }
 }
+
+impl From<bucketwise_pages::Refused> for Error {
+    fn from(refused: bucketwise_pages::Refused) -> Self {
+        Self::OutOfMemory { bytes: refused.bytes }
+    }
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::DataType;
-use fearless_simd::dispatch;
+use fearless_simd::{Level, dispatch};
 
 use crate::{
     Error, FrozenGrouper, GroupId, Keys, Layout, Options, Scratch,
@@ -12,6 +12,7 @@ use crate::{
     id::ABSENT,
     keys::Rows,
     lanes::room,
+    select::{Test, count},
     spec::Spec,
     table::{Table, hash},
 };
@@ -22,7 +23,8 @@ use crate::{
 /// compare as [`Floats`](crate::Floats) says. Dictionary and run-end columns go by their values,
 /// and may alternate with plain ones.
 ///
-/// A call that fails leaves the groups as they were.
+/// A call that fails leaves the groups and their ids as they were. The table keeps the memory and
+/// the layout that it grew to on the way, since undoing those would itself take memory.
 #[derive(Debug)]
 pub struct Grouper {
     pub(crate) spec: Arc<Spec>,
@@ -90,9 +92,9 @@ impl Grouper {
 
     /// As [`populate`](Self::populate), and gives the row that began each new group.
     pub fn populate_new_rows<'a>(&mut self, keys: impl Into<Keys<'a>>) -> Result<Vec<u32>, Error> {
-        let (before, mut new_rows) = (self.len(), Vec::new());
+        let (before, level, mut new_rows) = (self.len(), self.spec.options.simd, Vec::new());
         self.add(&keys.into(), &mut |rows, found| {
-            note_new_rows(before, rows, found, &mut new_rows)
+            note_new_rows(level, before, rows, found, &mut new_rows)
         })?;
         Ok(new_rows)
     }
@@ -105,9 +107,10 @@ impl Grouper {
     ) -> Result<Vec<u32>, Error> {
         let (keys, before, mut new_rows) = (keys.into(), self.len(), Vec::new());
         keys.check_buffer("ids", ids.len())?;
+        let level = self.spec.options.simd;
         self.add(&keys, &mut |rows, found| {
-            rows.write_ids(found, ids);
-            note_new_rows(before, rows, found, &mut new_rows);
+            dispatch!(level, _ => rows.write_ids(found, ids));
+            note_new_rows(level, before, rows, found, &mut new_rows);
         })?;
         Ok(new_rows)
     }
@@ -213,8 +216,17 @@ impl Grouper {
 }
 
 /// Ids are in first-seen order, so a row begins a group if it has the next id.
-fn note_new_rows(groups_before: usize, rows: &Rows, ids: &[u32], new_rows: &mut Vec<u32>) {
+fn note_new_rows(
+    level: Level,
+    groups_before: usize,
+    rows: &Rows,
+    ids: &[u32],
+    new_rows: &mut Vec<u32>,
+) {
     let mut found = new_rows.len();
+    if count(level, ids, Test::Is((groups_before + found) as u32)) == 0 {
+        return;
+    }
     new_rows.resize(found + ids.len(), 0);
     for (position, &id) in ids.iter().enumerate() {
         new_rows[found] = rows.row(position) as u32;

@@ -45,6 +45,21 @@ impl Grouper {
         decode(&self.spec, &self.table, groups)
     }
 
+    /// As [`uniques`](Self::uniques), for these `ids`, in any order and with any repeats.
+    ///
+    /// # Errors
+    ///
+    /// Also if an id has no group.
+    pub fn uniques_of(&self, ids: &[u32]) -> Result<Vec<ArrayRef>, Error> {
+        self.check_ids(ids)?;
+        if !self.table.fits(self.spec.context(), ids) {
+            return Err(Error::TooLarge);
+        }
+        let mut lanes = Lanes::default();
+        self.table.unpack_listed(&self.spec.codec.shape, ids, &mut lanes);
+        self.spec.codec.decode(&lanes)
+    }
+
     /// Empties the grouper, and gives its keys in batches of at most `batch_rows` rows and 2 GiB.
     pub fn drain(&mut self, batch_rows: NonZeroUsize) -> Drain {
         let mut table = std::mem::replace(&mut self.table, Table::new());
@@ -62,13 +77,22 @@ impl Grouper {
     /// As [`uniques_in`](Self::uniques_in), or memory is refused.
     pub fn emit_first(&mut self, groups: usize) -> Result<Vec<ArrayRef>, Error> {
         let emitted = self.uniques_in(0..groups)?;
+        self.discard_first(groups).map(|()| emitted)
+    }
+
+    /// As [`emit_first`](Self::emit_first), without the keys. If there are fewer groups, all go.
+    ///
+    /// # Errors
+    ///
+    /// Memory is refused.
+    pub fn discard_first(&mut self, groups: usize) -> Result<(), Error> {
         if groups > 0 {
             let mut rest = Self { spec: self.spec.clone(), table: Table::new() };
-            rest.reserve(self.len() - groups)?;
+            rest.reserve(self.len().saturating_sub(groups))?;
             rest.copy_from(self, groups..self.len(), |_| {})?;
             *self = rest;
         }
-        Ok(emitted)
+        Ok(())
     }
 
     /// Adds the groups of `other`, and gives the id that each of them has here.
@@ -84,6 +108,36 @@ impl Grouper {
             grouper.copy_from(other, 0..other.len(), |found| ids.extend_from_slice(found))
         })?;
         Ok(ids)
+    }
+
+    /// As [`merge`](Self::merge), for only the groups of `other` that have these `ids`.
+    ///
+    /// # Errors
+    ///
+    /// Also if an id has no group.
+    pub fn merge_some(&mut self, other: &Self, ids: &[u32]) -> Result<Vec<u32>, Error> {
+        self.spec.check_same(&other.spec)?;
+        other.check_ids(ids)?;
+        let (mut found, step) =
+            (Vec::with_capacity(ids.len()), self.spec.options.switches().piece_rows);
+        self.atomically(|grouper| {
+            Scratch::lend(|scratch| {
+                ids.chunks(step).try_for_each(|ids| {
+                    other.table.unpack_listed(&other.spec.codec.shape, ids, &mut scratch.lanes);
+                    grouper.add_lanes(scratch).map(|ids| found.extend_from_slice(ids))
+                })
+            })
+        })?;
+        Ok(found)
+    }
+
+    fn check_ids(&self, ids: &[u32]) -> Result<(), Error> {
+        match ids.iter().copied().max().filter(|&id| id as usize >= self.len()) {
+            Some(id) => {
+                Err(Error::OutOfRange { what: "group", index: id as usize, len: self.len() })
+            }
+            None => Ok(()),
+        }
     }
 
     fn copy_from(

@@ -94,3 +94,48 @@ fn nested_keys_that_share_a_child_cost_in_proportion_to_their_rows() {
     };
     assert!(allocated(80_000) < 5 * allocated(20_000));
 }
+
+fn integers(keys: impl IntoIterator<Item = u64>) -> [ArrayRef; 1] {
+    [Arc::new(UInt64Array::from_iter_values(keys))]
+}
+
+fn limited(key_type: DataType, bytes: usize) -> Grouper {
+    Grouper::with_options(&[key_type], Options::default().max_bytes(bytes)).unwrap()
+}
+
+#[test]
+fn memory_that_only_saves_time_gives_way_to_keys() {
+    let mut grouper = limited(DataType::UInt64, 1 << 20);
+    grouper.populate(&integers((0..256).map(|row| row % 2 * 200_000))).unwrap();
+    assert_eq!(grouper.len(), 2);
+
+    let texts = |keys: std::ops::Range<u32>| -> [ArrayRef; 1] {
+        [Arc::new(StringArray::from_iter_values(keys.map(|key| format!("{key:0160}"))))]
+    };
+    let mut grouper = limited(DataType::Utf8, 900_000);
+    (0..6).for_each(|_| grouper.populate(&texts(0..1100)).unwrap());
+    grouper.populate(&texts(1100..2000)).unwrap();
+    assert_eq!(grouper.len(), 2000);
+}
+
+#[test]
+fn reserving_for_every_batch_costs_about_what_growing_does() {
+    let allocated = |additional: usize| {
+        let mut grouper = Grouper::new(&[DataType::UInt64]).unwrap();
+        let batch = |first: u64| {
+            grouper.reserve(additional).unwrap();
+            grouper.populate(&integers((first..first + 100).map(|key| key << 30))).unwrap();
+        };
+        measure(|| (0..20_000).step_by(100).for_each(batch)).bytes_total
+    };
+    assert!(allocated(100) < 2 * allocated(0));
+}
+
+#[test]
+fn a_refused_reservation_keeps_the_one_before() {
+    let mut grouper = limited(DataType::UInt64, 1 << 20);
+    grouper.reserve(10_000).unwrap();
+    let reserved = grouper.memory_usage();
+    assert!(grouper.reserve(10_000_000).is_err());
+    assert_eq!(grouper.memory_usage(), reserved);
+}

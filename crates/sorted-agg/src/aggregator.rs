@@ -1,18 +1,23 @@
 //! The public face: plans once, then runs every primitive over each block in turn.
 
-use std::{cmp::Ordering, ops::Range};
+use std::ops::Range;
 
-use agg_core::{Extremes, Plan, States, Sums, WordKind, WordType, decoded_type};
+use agg_core::{
+    Extremes, Plan, States, Sums, WordKind, WordType, absent_rows, decode, decoded_type,
+    primitive::End,
+};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 
 use crate::{
     Chunk, Error, Function, Nan, Offsets, Options, Output, SimdLevel,
     block::{Cuts, Words},
-    chunk::{decode, is_plain},
+    chunk::is_plain,
     cursor::Cursor,
     kernels::{
-        count, extent,
+        count,
+        dense::Dense,
+        extent,
         float_sum::FloatSum,
         integer_sum::IntegerSum,
         position::{self, Rows},
@@ -53,8 +58,9 @@ pub enum Seam {
 
 /// Aggregates the ranges of one column as its rows arrive.
 ///
-/// All functions share one read of the column. The results are the same, to the bit, however the
-/// rows are spread over chunks and updates.
+/// All functions share one read of the column. The results are the same however the rows are
+/// spread over chunks and updates: to rounding for `fsum`, `var`, `std` and `wmean`, and otherwise
+/// to the bit.
 #[derive(Debug, Clone)]
 pub struct Aggregator {
     plan: Plan,
@@ -66,6 +72,8 @@ pub struct Aggregator {
     float_sum: FloatSum,
     validity: Validity,
     widened: Vec<i64>,
+    times: Vec<i64>,
+    dense: Dense,
 }
 
 impl Aggregator {
@@ -79,8 +87,12 @@ impl Aggregator {
         functions: &[Function],
         options: Options,
     ) -> Result<Self, Error> {
-        let plan = Plan::new(data_type, functions, options)?;
-        Ok(Self {
+        Ok(Self::of_plan(Plan::new(data_type, functions, options)?))
+    }
+
+    /// As [`new`](Self::new), for a plan that may have a partner column or stamps.
+    pub fn of_plan(plan: Plan) -> Self {
+        Self {
             states: plan.new_states(),
             ranges: 0,
             simd: SimdLevel::new(),
@@ -89,8 +101,10 @@ impl Aggregator {
             float_sum: FloatSum::default(),
             validity: Validity::default(),
             widened: Vec::new(),
+            times: Vec::new(),
+            dense: Dense::default(),
             plan,
-        })
+        }
     }
 
     /// Forces a SIMD level.
@@ -126,13 +140,13 @@ impl Aggregator {
         self.states.resize(self.ranges);
         let mut cursor = Cursor::new(offsets, first_range);
         chunks.iter().try_for_each(|chunk| {
-            cursor.walk(chunk, |rows, cuts| self.add_block(chunk.array, rows, cuts))
+            cursor.walk(chunk, |rows, cuts| self.add_block(chunk, rows, cuts))
         })
     }
 
     /// How many leading ranges one [`take`](Self::take) can give: all of them, unless they hold
     /// over 2 GiB of strings.
-    pub fn takeable(&mut self) -> usize {
+    pub fn takeable(&self) -> usize {
         self.states.fitting().min(self.ranges)
     }
 
@@ -147,20 +161,44 @@ impl Aggregator {
     pub fn take(&mut self, ranges: usize) -> Result<Vec<ArrayRef>, Error> {
         let ranges = ranges.min(self.ranges);
         let arrays = self.plan.finish(self.simd, &self.states, ranges)?;
-        self.states.discard(ranges)?;
+        self.discard(ranges).map(|()| arrays)
+    }
+
+    /// As [`take`](Self::take), but gives their [stored states](Plan::store), to be merged with
+    /// others. Stamps have `row` for their row.
+    ///
+    /// # Errors
+    ///
+    /// There are more than are [takeable](Self::takeable).
+    pub fn take_states(&mut self, ranges: usize, row: i64) -> Result<Vec<ArrayRef>, Error> {
+        let ranges = ranges.min(self.ranges);
+        let picks = self.states.firsts.iter_mut().chain(&mut self.states.lasts);
+        picks.flat_map(|picks| &mut picks.stamps).flatten().for_each(|stamp| stamp.row = row);
+        let arrays = self.plan.store(&self.states, ranges)?;
+        self.discard(ranges).map(|()| arrays)
+    }
+
+    fn discard(&mut self, ranges: usize) -> Result<(), Error> {
         self.float_sum.discard(ranges);
         self.ranges -= ranges;
-        Ok(arrays)
+        Ok(self.states.discard(ranges)?)
     }
 
     fn check(&self, chunks: &[Chunk], offsets: Offsets) -> Result<(), Error> {
-        let expected = self.plan.value_type();
-        let mut rows = 0_usize;
+        let (mut rows, partner_type) = (0_usize, self.plan.partner_type());
         for (number, chunk) in chunks.iter().enumerate() {
-            let found = chunk.array.map_or(expected, |array| decoded_type(array.data_type()));
-            if found != expected && *found != DataType::Null {
-                let (expected, found) = (expected.clone(), found.clone());
-                return Err(Error::TypeMismatch { chunk: number, expected, found });
+            let partner = chunk.partner.zip(partner_type);
+            for (array, expected) in
+                chunk.array.zip(Some(self.plan.value_type())).into_iter().chain(partner)
+            {
+                let found = decoded_type(array.data_type());
+                if found != expected && *found != DataType::Null {
+                    let (expected, found) = (expected.clone(), found.clone());
+                    return Err(Error::TypeMismatch { chunk: number, expected, found });
+                }
+            }
+            if partner.is_some_and(|(partner, _)| partner.len() < chunk.rows.end) {
+                return Err(Error::PartnerTooShort(number));
             }
             rows = rows.saturating_add(chunk.rows.len());
         }
@@ -170,26 +208,24 @@ impl Aggregator {
         }
     }
 
-    fn add_block(
-        &mut self,
-        array: Option<&ArrayRef>,
-        rows: Range<usize>,
-        cuts: Cuts,
-    ) -> Result<(), Error> {
+    fn add_block(&mut self, chunk: &Chunk, rows: Range<usize>, cuts: Cuts) -> Result<(), Error> {
         if let Some(sizes) = &mut self.states.sizes {
             count::update(self.simd, cuts, None, sizes);
         }
-        match array {
-            // Every primitive but the size comes with a count.
-            _ if self.states.counts.is_none() => {}
+        // Every primitive but the size comes with a count.
+        if self.states.counts.is_none() {
+            return Ok(());
+        }
+        let has_values = |array: &&ArrayRef| *decoded_type(array.data_type()) != DataType::Null;
+        let block_of = |array: &ArrayRef| decode(array.slice(rows.start, rows.len()));
+        let wanted = self.plan.partner_type().map(|_| chunk.partner.filter(has_values));
+        let partner = wanted.flatten().map(block_of).transpose()?;
+        match chunk.array.filter(has_values).filter(|_| wanted != Some(None)) {
             Some(array) if is_plain(array.data_type()) => {
-                self.add_values(array, rows, cuts);
+                self.add_values(array, partner, rows, cuts)
             }
-            Some(array) if *decoded_type(array.data_type()) != DataType::Null => {
-                let array = decode(array.slice(rows.start, rows.len()))?;
-                self.add_values(&array, 0..rows.len(), cuts);
-            }
-            _ => {
+            Some(array) => self.add_values(&block_of(array)?, partner, 0..rows.len(), cuts),
+            None => {
                 if let Some(Sums::Float(sums)) = &mut self.states.sums {
                     self.float_sum.skip(self.simd, cuts, sums);
                 }
@@ -198,15 +234,23 @@ impl Aggregator {
         Ok(())
     }
 
-    fn add_values(&mut self, array: &ArrayRef, rows: Range<usize>, cuts: Cuts) {
+    /// `partner` has only the block's rows.
+    fn add_values(
+        &mut self,
+        array: &ArrayRef,
+        partner: Option<ArrayRef>,
+        rows: Range<usize>,
+        cuts: Cuts,
+    ) {
         let Self { states, simd, validity, .. } = self;
         let simd = *simd;
         let kind = self.word_type.map_or(WordKind::Signed, |word_type| word_type.kind());
         let skips_nans = kind == WordKind::Float && self.plan.options().nan == Nan::Skip;
         let is_folded =
             self.word_type.is_some() && (states.sums.is_some() || states.extremes.is_some());
+        let has_peaks = states.lows.is_some() || states.highs.is_some();
         let words = match &self.word_type {
-            Some(word_type) if is_folded || skips_nans => {
+            Some(word_type) if is_folded || skips_nans || has_peaks => {
                 word_type.read(simd, &**array, rows.clone(), &mut self.widened)
             }
             _ => &[],
@@ -214,18 +258,26 @@ impl Aggregator {
 
         let implied = array.nulls().is_none().then(|| array.logical_nulls()).flatten();
         let nulls = array.nulls().or(implied.as_ref()).filter(|nulls| nulls.null_count() > 0);
+        let unpartnered =
+            partner.as_ref().and_then(|partner| absent_rows(partner, self.plan.options().nan));
+        let has_nulls = nulls.is_some() || skips_nans || unpartnered.is_some();
         match &nulls {
             Some(nulls) => validity.load(nulls, rows.clone()),
-            None if skips_nans => validity.fill(rows.len()),
+            None if has_nulls => validity.fill(rows.len()),
             None => {}
         }
         if skips_nans {
             validity.clear_nans(simd, words);
         }
-        let validity = (nulls.is_some() || skips_nans).then_some(&*validity);
+        unpartnered.inspect(|nulls| validity.clear(nulls));
+        let validity = has_nulls.then_some(&*validity);
+        let times = match partner.as_ref().and_then(|partner| Some((partner, self.plan.times()?))) {
+            Some((partner, times)) => times.read(simd, partner, 0..rows.len(), &mut self.times),
+            None => &[],
+        };
 
         let words = Words { words, kind, validity, cuts };
-        let rows = Rows { array, first: rows.start, validity, cuts };
+        let rows = Rows { array, first: rows.start, validity, cuts, times };
         let counts = states.counts.as_mut().expect("values are always counted");
         if is_folded {
             count::update_ends(simd, cuts, validity, counts);
@@ -241,8 +293,8 @@ impl Aggregator {
         match &mut states.extremes {
             Some(Extremes::Words(extents)) => extent::update(simd, words, extents, counts),
             Some(Extremes::Rows { least, greatest }) => {
-                wide::update_extremes(rows, Ordering::Less, least);
-                wide::update_extremes(rows, Ordering::Greater, greatest);
+                wide::update_extremes(rows, End::Least, least);
+                wide::update_extremes(rows, End::Greatest, greatest);
             }
             None => {}
         }
@@ -252,5 +304,7 @@ impl Aggregator {
         if let Some(lasts) = &mut states.lasts {
             position::update_lasts(rows, lasts);
         }
+        self.dense.update_floats(simd, rows, partner.as_deref(), states);
+        self.dense.update_peaks(simd, words, times, states);
     }
 }

@@ -1,16 +1,13 @@
 use std::ops::Range;
 
-use arrow_array::{
-    Array, ArrayRef, RunArray, UInt64Array, cast::AsArray, downcast_run_array,
-    types::RunEndIndexType,
-};
-use arrow_schema::{ArrowError, DataType};
-use arrow_select::take::take;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
 
 /// Consecutive rows of a column: part of an array, or rows that the column is absent from.
 #[derive(Debug, Clone)]
 pub struct Chunk<'a> {
     pub(crate) array: Option<&'a ArrayRef>,
+    pub(crate) partner: Option<&'a ArrayRef>,
     pub(crate) rows: Range<usize>,
 }
 
@@ -19,12 +16,19 @@ impl<'a> Chunk<'a> {
     pub fn rows_of(array: &'a ArrayRef, rows: Range<usize>) -> Self {
         let end = rows.end.min(array.len());
         let array = Some(array).filter(|array| *array.data_type() != DataType::Null);
-        Self { array, rows: rows.start.min(end)..end }
+        Self { array, partner: None, rows: rows.start.min(end)..end }
     }
 
     /// `rows` rows that act as nulls, and cost nothing to aggregate.
     pub fn absent(rows: usize) -> Self {
-        Self { array: None, rows: 0..rows }
+        Self { array: None, partner: None, rows: 0..rows }
+    }
+
+    /// Adds the [partner column](agg_core::Plan::with_partner), as an array whose rows line up with
+    /// those of the chunk's own. Without one, a plan that reads it takes all rows for null.
+    #[must_use]
+    pub fn with_partner(self, partner: &'a ArrayRef) -> Self {
+        Self { partner: Some(partner), ..self }
     }
 }
 
@@ -41,25 +45,4 @@ pub(crate) fn is_plain(data_type: &DataType) -> bool {
         data_type,
         DataType::Dictionary(..) | DataType::RunEndEncoded(..) | DataType::Union(..)
     )
-}
-
-/// The plain values of a dictionary or run-end array. Other arrays are returned as they are.
-pub(crate) fn decode(array: ArrayRef) -> Result<ArrayRef, ArrowError> {
-    if let Some(dictionary) = array.as_any_dictionary_opt() {
-        return decode(take(dictionary.values(), dictionary.keys(), None)?);
-    }
-    let runs = array.as_ref();
-    downcast_run_array! {
-        runs => decode(expand(runs)?),
-        _ => Ok(array)
-    }
-}
-
-fn expand<R: RunEndIndexType>(runs: &RunArray<R>) -> Result<ArrayRef, ArrowError> {
-    let mut indices = Vec::with_capacity(runs.len());
-    let ends = runs.run_ends().sliced_values();
-    for (run, end) in (runs.get_start_physical_index() as u64..).zip(ends) {
-        indices.resize(arrow_buffer::ArrowNativeType::as_usize(end), run);
-    }
-    take(runs.values(), &UInt64Array::from(indices), None)
 }

@@ -28,6 +28,9 @@ pub enum Error {
         /// The chunk's type.
         found: DataType,
     },
+    /// A chunk's partner has fewer rows than the chunk reaches.
+    #[error("the partner of chunk {0} is shorter than the chunk")]
+    PartnerTooShort(usize),
     /// A function does not take the type, or a sum overflows. Its groups are the ranges.
     #[error(transparent)]
     Aggregate(#[from] agg_core::Error),

@@ -8,7 +8,7 @@ mod error;
 mod kernels;
 mod validity;
 
-pub use agg_core::{Function, Nan, Options, Output, Overflow, SimdLevel};
+pub use agg_core::{Function, Nan, Options, Output, Overflow, Plan, SimdLevel};
 pub use aggregator::{Aggregator, Seam, aggregate};
 pub use chunk::Chunk;
 pub use cursor::Offsets;

@@ -40,6 +40,12 @@ impl Validity {
         self.words.resize(rows / 64 + SPARE_WORDS, u64::MAX);
     }
 
+    /// Marks as null the rows that are so in `nulls`.
+    pub(crate) fn clear(&mut self, nulls: &NullBuffer) {
+        let others = nulls.inner().bit_chunks().iter_padded();
+        self.words.iter_mut().zip(others).for_each(|(word, other)| *word &= other.to_le());
+    }
+
     /// Marks as null the rows whose float `words` are NaN.
     pub(crate) fn clear_nans(&mut self, level: Level, words: &[i64]) {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);

@@ -1,13 +1,17 @@
 //! Every function, type, SIMD level and chunking against a naive model.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, cast::AsArray, types::Float64Type};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, cast::AsArray, types::Float64Type,
+};
 use arrow_schema::{DataType, Field};
 use arrow_select::{concat::concat, nullif::nullif};
 use proptest::prelude::*;
 use rand::{Rng, rngs::SmallRng};
-use sorted_agg::{Aggregator, Chunk, Error, Function, Nan, Offsets, Options, Seam, SimdLevel};
+use sorted_agg::{
+    Aggregator, Chunk, Error, Function, Nan, Offsets, Options, Plan, Seam, SimdLevel,
+};
 use testkit::{arrays, model, pick};
 
 /// Ranges over most of `rows`, in stretches of very different lengths, some of them empty.
@@ -54,7 +58,7 @@ fn disguise(rng: &mut SmallRng, chunk: ArrayRef) -> Option<ArrayRef> {
 fn aggregate_in_pieces(
     rng: &mut SmallRng,
     mut aggregator: Aggregator,
-    array: &ArrayRef,
+    (array, partner): (&ArrayRef, Option<&ArrayRef>),
     offsets: &[usize],
 ) -> Result<Vec<ArrayRef>, Error> {
     let (mut taken, mut rest) = (Vec::new(), offsets.to_vec());
@@ -71,14 +75,20 @@ fn aggregate_in_pieces(
         }
         here.iter_mut().for_each(|offset| *offset -= piece.start);
 
-        let slices = testkit::cut(rng, piece.len())
-            .into_iter()
-            .map(|rows| array.slice(piece.start + rows.start, rows.len()));
-        let slices: Vec<_> = slices.map(|slice| (slice.len(), disguise(rng, slice))).collect();
-        let chunks: Vec<_> = slices
-            .iter()
-            .map(|(rows, array)| array.as_ref().map_or(Chunk::absent(*rows), Chunk::from))
-            .collect();
+        let slice = |array: &ArrayRef, rows: &Range<usize>| {
+            array.slice(piece.start + rows.start, rows.len())
+        };
+        let slices = testkit::cut(rng, piece.len()).into_iter().map(|rows| {
+            let partner = partner.and_then(|partner| disguise(rng, slice(partner, &rows)));
+            (rows.len(), disguise(rng, slice(array, &rows)), partner)
+        });
+        let slices: Vec<_> = slices.collect();
+        let chunks = slices.iter().map(|(rows, array, partner)| {
+            partner
+                .iter()
+                .fold(array.as_ref().map_or(Chunk::absent(*rows), Chunk::from), Chunk::with_partner)
+        });
+        let chunks: Vec<_> = chunks.collect();
         aggregator.update(&chunks, Offsets::new(&here)?, Seam::Joined)?;
         taken.push(aggregator.take(rng.random_range(0..aggregator.ranges()))?);
     }
@@ -97,28 +107,40 @@ fn check(rng: &mut SmallRng, data_type: &DataType) {
     let rules = model::Rules { min_count: pick(rng, &[1, 1, 0, 3]), skips_nan: rng.random() };
     let nan = if rules.skips_nan { Nan::Skip } else { Nan::Propagate };
     let options = Options { min_count: rules.min_count, nan, ..Options::default() };
-    let applies = |function: &Function| Aggregator::new(data_type, &[*function], options).is_ok();
-    let functions: Vec<_> = Function::ALL
-        .iter()
-        .copied()
-        .filter(|function| applies(function) && rng.random())
-        .collect();
+    let is_weighted = arrays::weighs_exactly(data_type) && rng.random_ratio(1, 4);
+    let times = Arc::new(Int64Array::from_iter_values((0..rows as i64).map(|row| row / 3)));
+    let partner = if is_weighted { arrays::weights(rng, rows) } else { times };
+    let plan = |functions: &[Function]| {
+        Plan::with_partner(data_type, Some(partner.data_type()), functions, options)
+    };
+    let applies = |function: &Function| {
+        (*function == Function::WMean) == is_weighted && plan(&[*function]).is_ok()
+    };
+    let all = Function::ALL.iter().copied().chain(["quantile(0.9)".parse().unwrap()]);
+    let functions: Vec<_> = all.filter(|function| applies(function) && rng.random()).collect();
+    let plan = plan(&functions).unwrap();
 
     let groups: Vec<Vec<_>> = offsets.windows(2).map(|pair| (pair[0]..pair[1]).collect()).collect();
-    let expected =
-        functions.iter().map(|function| model::aggregate(&array, &groups, function.name(), rules));
+    let expected = functions.iter().map(|function| {
+        model::aggregate_beside(&array, Some(&partner), &groups, &function.to_string(), rules)
+    });
     let expected = expected.collect::<Result<Vec<_>, _>>().map(|outputs| outputs.concat());
     for simd in testkit::simd_levels() {
         let context = format!("{functions:?} of {data_type}, {simd:?}, {options:?}");
-        let aggregator = Aggregator::new(data_type, &functions, options).unwrap().with_simd(simd);
-        match (aggregate_in_pieces(rng, aggregator, &array, &offsets), &expected) {
+        let aggregator = Aggregator::of_plan(plan.clone()).with_simd(simd);
+        match (aggregate_in_pieces(rng, aggregator, (&array, Some(&partner)), &offsets), &expected)
+        {
             (Ok(found), Ok(expected)) => {
                 assert_eq!(found.len(), expected.len(), "{context}");
-                let tolerance = if data_type.is_decimal() { 1e-14 } else { 0.0 };
-                found
-                    .iter()
-                    .zip(expected)
-                    .for_each(|(a, b)| model::assert_same(a, b, tolerance, &context));
+                for ((found, expected), output) in found.iter().zip(expected).zip(plan.outputs()) {
+                    let name = functions[output.function()].name();
+                    model::assert_same(
+                        found,
+                        expected,
+                        model::tolerance(name, data_type),
+                        &format!("{name} among {context}"),
+                    );
+                }
             }
             (Err(Error::Aggregate(agg_core::Error::Overflow { .. })), Err(model::Overflow)) => {}
             (found, expected) => panic!("{context}: {found:?} is not {expected:?}"),
@@ -150,7 +172,7 @@ proptest! {
         let expected: ArrayRef = Arc::new(expected.collect::<Float64Array>());
         for simd in testkit::simd_levels().into_iter().chain([SimdLevel::new(); 3]) {
             let aggregator = Aggregator::new(&DataType::Float64, &[Function::Sum], Options::default()).unwrap();
-            let found = aggregate_in_pieces(rng, aggregator.with_simd(simd), &array, &offsets).unwrap();
+            let found = aggregate_in_pieces(rng, aggregator.with_simd(simd), (&array, None), &offsets).unwrap();
             model::assert_same(&found[0], &expected, 0.0, &format!("{simd:?}"));
         }
     }

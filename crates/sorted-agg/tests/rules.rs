@@ -120,7 +120,11 @@ fn errors_name_their_cause() {
         sum(DataType::Utf8, &[0, 1]),
         sum(DataType::Int64, &[0, 1, 3]),
         "maen".parse::<Function>().unwrap_err().to_string(),
-        "median".parse::<Function>().unwrap_err().to_string(),
+        "quantile(2)".parse::<Function>().unwrap_err().to_string(),
+        Aggregator::new(&DataType::Int64, &[Function::WMean], Options::default())
+            .unwrap_err()
+            .to_string(),
+        "mode".parse::<Function>().unwrap_err().to_string(),
     ];
     insta::assert_snapshot!(messages.join("\n"));
 }

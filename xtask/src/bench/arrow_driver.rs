@@ -6,11 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workspace_root;
 
-pub(super) fn build(program: &Path) -> Result<&Path> {
-    let found = Command::new("python3")
-        .args(["-c", "import pyarrow; print(pyarrow.__path__[0])"])
-        .output()?;
-    ensure!(found.status.success(), "--peers needs pyarrow: pip install pyarrow");
+pub(super) fn build<'a>(python: &Path, program: &'a Path) -> Result<&'a Path> {
+    let found =
+        Command::new(python).args(["-c", "import pyarrow; print(pyarrow.__path__[0])"]).output()?;
+    ensure!(found.status.success(), "pyarrow does not load");
     let wheel = Path::new(str::from_utf8(&found.stdout)?.trim());
 
     let mut compiler = Command::new("c++");

@@ -11,8 +11,11 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::{Options, arrow_driver};
+use super::{Options, arrow_driver, python};
 use crate::cargo;
+
+const PEERS: [&str; 7] =
+    ["hashbrown", "arrow-cpp", "polars", "duckdb", "datafusion", "clickhouse", "acero"];
 
 /// Everything that one run measured.
 pub(super) struct Run {
@@ -56,8 +59,7 @@ impl Cell {
 
     /// How many times as long the fastest peer takes as bucketwise.
     pub(super) fn lead(&self) -> Option<f64> {
-        let peers =
-            ["hashbrown", "datafusion", "arrow-cpp"].map(|peer| self.ratio(peer, "bucketwise"));
+        let peers = PEERS.map(|peer| self.ratio(peer, "bucketwise"));
         peers.into_iter().flatten().reduce(f64::min)
     }
 
@@ -79,8 +81,10 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
 
     let mut command = cargo(&bench);
     if options.peers {
-        command
-            .env("BENCH_ARROW_DRIVER", arrow_driver::build(&home.with_file_name("arrow-grouper"))?);
+        let python = python::with_peers(&home.with_file_name("peers"))?;
+        let driver = home.with_file_name("arrow-grouper");
+        command.env("BENCH_ARROW_DRIVER", arrow_driver::build(&python, &driver)?);
+        command.env("BENCH_PYTHON", python);
     }
     command.env("CRITERION_HOME", home).env("BENCH_FILTERS", options.filters.join(" "));
     if options.quick {

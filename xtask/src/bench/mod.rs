@@ -3,6 +3,7 @@
 mod arrow_driver;
 mod chart;
 mod measure;
+mod python;
 mod report;
 mod table;
 mod targets;
@@ -16,12 +17,12 @@ use crate::workspace_root;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
-    /// The suites are mapping, whole, ticks, keys, probe, stages and shared, and sweep, which runs only when named
+    /// The suites are mapping, whole, ticks, keys, probe, stages, shared, groups and scale, and sweep, which runs only when named
     filters: Vec<String>,
     /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
     #[arg(long)]
     quick: bool,
-    /// Also time DataFusion and Arrow C++. Needs a C++ compiler, and pyarrow in `python3`
+    /// Also time the other engines, which it installs under target/. Needs `python3` and a C++ compiler
     #[arg(long)]
     peers: bool,
 }

@@ -3,7 +3,7 @@
 use super::{
     measure::{Cell, Run},
     table::{Table, figure, ratio},
-    targets,
+    targets::{self, TENFOLD_MEMORY, TENFOLD_TIME},
 };
 
 /// A column of ratios: its heading, and how to work it out.
@@ -72,6 +72,18 @@ pub(super) fn tables(run: &Run) -> Vec<Table> {
                 ("two over one", |cell| cell.ratio("one-thread", "two-threads")),
                 ("two over plain", |cell| cell.ratio("plain", "two-threads")),
             ],
+        ),
+        suite(
+            "groups",
+            "Group-by and bars, beside whole engines (ms)",
+            &["bucketwise", "read", "polars", "duckdb", "datafusion", "clickhouse", "acero"],
+            &[LEAD, OVER_READ],
+        ),
+        suite(
+            "scale",
+            "The same rows once and ten times over (ms, and MB at the peak)",
+            &["once", "tenfold", "once-MB", "tenfold-MB"],
+            &[("time", TENFOLD_TIME), ("memory", TENFOLD_MEMORY)],
         ),
         targets::table(run),
     ];

@@ -18,6 +18,8 @@ type Measure = fn(&Cell) -> Option<f64>;
 const SPEEDUP: Measure = |cell| cell.ratio("arcticdb", "bucketwise");
 const SCALING: Measure = |cell| cell.ratio("one-thread", "two-threads");
 const OVER_READ: Measure = |cell| cell.ratio("bucketwise", "read");
+pub(super) const TENFOLD_TIME: Measure = |cell| cell.ratio("tenfold", "once");
+pub(super) const TENFOLD_MEMORY: Measure = |cell| cell.ratio("tenfold-MB", "once-MB");
 
 /// Each must hold in every cell that has the given parts.
 const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
@@ -70,6 +72,12 @@ const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
         SCALING,
         AtLeast(1.0),
     ),
+    ("Group-by speed-up, any workload", &["groups", "group-by"], Cell::lead, AtLeast(1.3)),
+    ("Bars speed-up, 500 symbols", &["bars", "500-symbols"], Cell::lead, AtLeast(3.0)),
+    ("Bars speed-up, 50,000 symbols", &["bars", "50k-symbols"], Cell::lead, AtLeast(2.0)),
+    ("Shuffled input speed-up", &["shuffled"], Cell::lead, AtLeast(1.0)),
+    ("Ten times the rows: time", &["scale"], TENFOLD_TIME, AtMost(12.0)),
+    ("Ten times the rows: memory", &["scale"], TENFOLD_MEMORY, AtMost(1.0)),
 ];
 
 pub(super) fn table(run: &Run) -> Table {
@@ -82,8 +90,14 @@ pub(super) fn table(run: &Run) -> Table {
         );
     }
     let uneven = run.cells(&["mapping", "poisson"]).chain(run.cells(&["mapping", "bursty"]));
-    rows.extend(mean_row("Mapping speed-up, Poisson and bursty", uneven.filter_map(SPEEDUP)));
-    rows.extend(mean_row("Key to id speed-up", run.cells(&["keys"]).filter_map(Cell::lead)));
+    rows.extend(mean_row("Mapping speed-up, Poisson and bursty", 2.5, uneven.filter_map(SPEEDUP)));
+    rows.extend(mean_row("Key to id speed-up", 2.5, run.cells(&["keys"]).filter_map(Cell::lead)));
+    for (name, threads) in [
+        ("Group-by speed-up, one thread", "1-thread"),
+        ("Group-by speed-up, two threads", "2-threads"),
+    ] {
+        rows.extend(mean_row(name, 2.0, run.cells(&["group-by", threads]).filter_map(Cell::lead)));
+    }
     Table { title: "Targets", rows }
 }
 
@@ -97,11 +111,11 @@ impl Bound {
     }
 }
 
-fn mean_row(name: &str, speedups: impl Iterator<Item = f64>) -> Option<Vec<String>> {
+fn mean_row(name: &str, least: f64, speedups: impl Iterator<Item = f64>) -> Option<Vec<String>> {
     let logs: Vec<_> = speedups.map(f64::ln).collect();
     let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
     (!logs.is_empty())
-        .then(|| row(name, AtLeast(2.5), mean, format!("geometric mean of {}", logs.len())))
+        .then(|| row(name, AtLeast(least), mean, format!("geometric mean of {}", logs.len())))
 }
 
 fn row(name: &str, bound: Bound, value: f64, cell: String) -> Vec<String> {

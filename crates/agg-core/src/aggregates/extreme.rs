@@ -4,7 +4,11 @@ use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 
 use super::{Finish, Finishing, Takes, output, planned, position};
-use crate::{Error, Extremes, Output, WordKind, WordType, primitive::Extent, states::Need};
+use crate::{
+    Error, Extremes, Output, WordKind, WordType,
+    primitive::{End, Extent},
+    states::Need,
+};
 
 pub(super) fn min(input: &DataType) -> Result<Output, Takes> {
     ordered(input, |finishing, _| finish(finishing, End::Least))
@@ -15,19 +19,17 @@ pub(super) fn max(input: &DataType) -> Result<Output, Takes> {
 }
 
 fn ordered(input: &DataType, finish: Finish) -> Result<Output, Takes> {
+    check_ordered(input).map(|()| output(input.clone(), Need::Extremes, finish))
+}
+
+pub(super) fn check_ordered(input: &DataType) -> Result<(), Takes> {
     let is_bytes =
         input.is_string() || input.is_binary() || matches!(input, DataType::FixedSizeBinary(_));
     if WordType::of(input).is_some() || input.is_decimal() || is_bytes {
-        Ok(output(input.clone(), Need::Extremes, finish))
+        Ok(())
     } else {
         Err("numbers, booleans, times, strings or binaries")
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    Least,
-    Greatest,
 }
 
 fn finish(finishing: &Finishing, end: End) -> Result<ArrayRef, Error> {

@@ -7,7 +7,7 @@ use arrow_schema::DataType;
 use num_traits::ToPrimitive;
 
 use super::{Finishing, Takes, canonical, output, planned};
-use crate::{Error, Output, Sums, WordType, states::Need, value_type::digits};
+use crate::{Error, Output, Sums, WordType, states::Need, value_type::unit};
 
 pub(super) fn mean(input: &DataType) -> Result<Output, Takes> {
     match input {
@@ -19,9 +19,9 @@ pub(super) fn mean(input: &DataType) -> Result<Output, Takes> {
     }
 }
 
-fn finish(finishing: &Finishing, data_type: &DataType) -> Result<ArrayRef, Error> {
+fn finish(finishing: &Finishing, output: &Output) -> Result<ArrayRef, Error> {
     let counts = finishing.counts();
-    let unit = digits(finishing.input).map_or(1.0, |(_, scale)| 10_f64.powi(scale.into()));
+    let (data_type, unit) = (&output.data_type, unit(finishing.input));
     let divide = |group: usize, sum: f64| canonical(sum / (counts[group] as f64 * unit));
     let means = match planned(&finishing.states.sums) {
         Sums::Integer(sums) if *data_type != DataType::Float64 => {

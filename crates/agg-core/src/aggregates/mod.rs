@@ -2,10 +2,15 @@
 
 mod count;
 mod extreme;
+mod fsum;
 mod mean;
 mod ohlc;
+mod peak;
 mod position;
+mod quantile;
 mod sum;
+mod variance;
+mod wmean;
 
 use std::cell::OnceCell;
 
@@ -14,15 +19,21 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use fearless_simd::{Level, dispatch};
 
-use crate::{Error, Function, Options, Output, Plan, States, states::Need};
+use crate::{
+    Error, Fraction, Function, Options, Output, Plan, States, primitive::End, states::Need,
+};
 
-/// Makes one output, of the given type.
-pub(crate) type Finish = fn(&Finishing, &DataType) -> Result<ArrayRef, Error>;
+/// Makes the array of one output.
+pub(crate) type Finish = fn(&Finishing, &Output) -> Result<ArrayRef, Error>;
 
 /// The types that a function takes, in words, when it is given another.
 type Takes = &'static str;
 
-pub(crate) fn outputs(function: Function, input: &DataType) -> Result<Vec<Output>, Takes> {
+pub(crate) fn outputs(
+    function: Function,
+    input: &DataType,
+    partner: &DataType,
+) -> Result<Vec<Output>, Takes> {
     Ok(vec![match function {
         Function::Count => count::count(),
         Function::Size => count::size(),
@@ -32,12 +43,26 @@ pub(crate) fn outputs(function: Function, input: &DataType) -> Result<Vec<Output
         Function::Max => extreme::max(input)?,
         Function::First => position::first(input),
         Function::Last => position::last(input),
+        Function::Fsum => fsum::fsum(input)?,
+        Function::Var => variance::var(input)?,
+        Function::Std => variance::std(input)?,
+        Function::Median => quantile::quantile(input, Fraction::HALF)?,
+        Function::Quantile(fraction) => quantile::quantile(input, fraction)?,
+        Function::WMean => wmean::wmean(input)?,
+        Function::ArgMin => peak::peak(input, partner, End::Least)?,
+        Function::ArgMax => peak::peak(input, partner, End::Greatest)?,
+        Function::NUnique => return Err("a table of keys, which only the facade has"),
         Function::Ohlc => return ohlc::ohlc(input),
     }])
 }
 
 fn output(data_type: DataType, need: Need, finish: Finish) -> Output {
-    Output { part: None, data_type, need, finish, function: 0 }
+    Output { part: None, data_type, need, finish, function: 0, fraction: Fraction::HALF }
+}
+
+/// A float that is made of numbers.
+fn of_numbers(input: &DataType, need: Need, finish: Finish) -> Result<Output, Takes> {
+    if input.is_numeric() { Ok(output(DataType::Float64, need, finish)) } else { Err("numbers") }
 }
 
 /// What a finish works from: the leading groups of a plan's states.
@@ -62,8 +87,13 @@ impl<'a> Finishing<'a> {
 
     /// Marks the groups that have no value, or fewer than `min_count`.
     fn nulls(&self) -> Option<NullBuffer> {
-        let needed = i64::try_from(self.options.min_count.max(1)).unwrap_or(i64::MAX);
-        self.nulls.get_or_init(|| at_least(self.simd, self.counts(), needed)).clone()
+        self.nulls.get_or_init(|| self.fewer_than(1)).clone()
+    }
+
+    /// Marks the groups that have fewer values than `least`, or than `min_count`.
+    fn fewer_than(&self, least: usize) -> Option<NullBuffer> {
+        let needed = i64::try_from(self.options.min_count.max(least)).unwrap_or(i64::MAX);
+        at_least(self.simd, self.counts(), needed)
     }
 
     /// Collects `convert` over `items`, compiled for the SIMD level.
@@ -77,6 +107,11 @@ impl<'a> Finishing<'a> {
         });
         results
     }
+}
+
+/// The entries of a primitive that the plan asked for.
+fn entries<T>(primitive: &Option<Vec<T>>) -> &[T] {
+    planned::<Vec<T>>(primitive)
 }
 
 fn planned<T>(primitive: &Option<T>) -> &T {

@@ -29,18 +29,10 @@ pub(super) fn sum(input: &DataType) -> Result<Output, Takes> {
     Ok(output(data_type, Need::Sum, finish))
 }
 
-fn finish(finishing: &Finishing, data_type: &DataType) -> Result<ArrayRef, Error> {
-    let nulls = if finishing.options.min_count == 0 { None } else { finishing.nulls() };
+fn finish(finishing: &Finishing, output: &Output) -> Result<ArrayRef, Error> {
+    let (data_type, nulls) = (&output.data_type, nulls(finishing));
     match (planned(&finishing.states.sums), data_type) {
-        (Sums::Float(sums), _) => {
-            let counts = finishing.counts();
-            // A sum of nothing is -0.0 so far.
-            let sums = finishing.map(sums, |group, &sum| match counts[group] {
-                0 => 0.0,
-                _ => canonical(sum),
-            });
-            Ok(Arc::new(Float64Array::new(sums.into(), nulls)))
-        }
+        (Sums::Float(sums), _) => Ok(floats(finishing, sums, |&sum| sum)),
         (Sums::Integer(sums), DataType::Decimal128(..)) => {
             decimals::<Decimal128Type, _>(&sums[..finishing.groups], nulls, data_type, Some)
         }
@@ -58,6 +50,19 @@ fn finish(finishing: &Finishing, data_type: &DataType) -> Result<ArrayRef, Error
             })
         }
     }
+}
+
+/// Unlike other results, a sum can be made of no values.
+fn nulls(finishing: &Finishing) -> Option<NullBuffer> {
+    if finishing.options.min_count == 0 { None } else { finishing.nulls() }
+}
+
+pub(super) fn floats<T>(finishing: &Finishing, sums: &[T], total: impl Fn(&T) -> f64) -> ArrayRef {
+    let counts = finishing.counts();
+    // A sum of nothing is -0.0 so far.
+    let sums = finishing
+        .map(sums, |group, sum| if counts[group] == 0 { 0.0 } else { canonical(total(sum)) });
+    Arc::new(Float64Array::new(sums.into(), nulls(finishing)))
 }
 
 fn integers(

@@ -1,6 +1,7 @@
 //! Grids: a description fitted to a column's type.
 
 mod edges;
+mod labeler;
 mod ruler;
 mod spec;
 mod stretch;
@@ -11,11 +12,12 @@ use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 
 use self::{
-    edges::{Edges, Folds, Lattice, LocalEdges},
+    edges::{Edges, Folds, Lattice, LocalEdges, Pair},
     ruler::{BetweenTicks, Point, Ruler},
 };
 use crate::{Error, Moment, Rule, Span, Times, span::DAY, time_type::TimeType};
 
+pub use labeler::Labeler;
 pub use spec::{Clock, GridSpec, Origin, Side};
 pub(crate) use stretch::{Cursor, EvenCursor, Stretch, Walk};
 
@@ -48,8 +50,7 @@ impl Grid {
     pub fn new(spec: &GridSpec, data_type: &DataType) -> Result<Self, Error> {
         let time_type = TimeType::new(data_type)?;
         let ruler = Ruler::new(data_type, time_type.scale, spec.zone.as_ref())?;
-        let side = if spec.origin.follows_end() { Side::Right } else { Side::Left };
-        let (closed, label) = (spec.closed.unwrap_or(side), spec.label.unwrap_or(side));
+        let (closed, label) = spec.sides();
         let edges = lay_out(spec, &ruler, 0..=0)?;
         let range = range(spec, &ruler, &edges, closed)?;
         let follows_data = spec.origin.follows_start() || spec.origin.follows_end();
@@ -81,6 +82,12 @@ impl Grid {
         let first = times.chunks().find_map(|chunk| within(chunk, &self.range).first())?;
         let last = times.chunks().rev().find_map(|chunk| within(chunk, &self.range).last())?;
         Some(*first..=*last)
+    }
+
+    /// The least and greatest of `times` that are in [`range`](Self::range), in any order.
+    pub fn unsorted_extent(&self, times: &Times) -> Option<RangeInclusive<i64>> {
+        let kept = || times.chunks().flatten().copied().filter(|time| self.range.contains(time));
+        Some(kept().min()?..=kept().max()?)
     }
 
     /// The ticks of the rows that are kept: from `start` to `end`, and within listed edges.
@@ -122,6 +129,10 @@ impl Grid {
     /// Where `time` lies among left-closed buckets: on whole ticks, `(a, b]` is `[a + 1, b + 1)`.
     fn point(&self, time: i64) -> i128 {
         i128::from(time) - shift(self.closed)
+    }
+
+    fn label_of(&self, pair: &Pair) -> i128 {
+        if self.label == Side::Left { pair.left } else { pair.right }
     }
 
     /// The last tick that falls before `edge`. An edge beyond the type means "to the end".

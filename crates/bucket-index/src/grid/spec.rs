@@ -1,6 +1,6 @@
 //! A grid as the caller describes it, before it meets a column.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use crate::{Error, Moment, Rule, Span, Zone};
 
@@ -49,6 +49,66 @@ impl GridSpec {
             start: None,
             end: None,
         }
+    }
+
+    /// The side that is closed, and the one that is the label.
+    pub(super) fn sides(&self) -> (Side, Side) {
+        let side = if self.origin.follows_end() { Side::Right } else { Side::Left };
+        (self.closed.unwrap_or(side), self.label.unwrap_or(side))
+    }
+}
+
+/// The rule and the settings that are not the default, such as `every=60000000000ns closed=right`.
+///
+/// Stored states name their grid by this text, so it stays the same from release to release.
+impl fmt::Display for GridSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let every = match &self.rule {
+            Rule::Fixed(span) => span_text(*span),
+            Rule::Days(days) => format!("{days}d"),
+            Rule::Edges(edges) => {
+                edges.iter().copied().map(moment_text).collect::<Vec<_>>().join(",")
+            }
+        };
+        let origin = match self.origin {
+            Origin::Epoch => None,
+            Origin::At(moment) => Some(moment_text(moment)),
+            Origin::Start => Some("start".to_owned()),
+            Origin::StartDay => Some("start_day".to_owned()),
+            Origin::End => Some("end".to_owned()),
+            Origin::EndDay => Some("end_day".to_owned()),
+        };
+        let right = |side| (side == Side::Right).then(|| "right".to_owned());
+        let settings = [
+            ("closed", right(self.sides().0)),
+            ("label", right(self.sides().1)),
+            ("origin", origin),
+            ("offset", self.offset.map(span_text)),
+            ("tz", self.zone.as_ref().map(|zone| zone.name().to_owned())),
+            ("clock", (self.clock == Clock::Elapsed).then(|| "elapsed".to_owned())),
+            ("start", self.start.map(moment_text)),
+            ("end", self.end.map(moment_text)),
+        ];
+        write!(f, "every={every}")?;
+        settings.into_iter().try_for_each(|(name, value)| {
+            value.map_or(Ok(()), |value| write!(f, " {name}={value}"))
+        })
+    }
+}
+
+fn span_text(span: Span) -> String {
+    match span {
+        Span::Nanos(nanos) => format!("{nanos}ns"),
+        Span::Integer(number) => number.to_string(),
+    }
+}
+
+fn moment_text(moment: Moment) -> String {
+    match moment {
+        Moment::Ticks(ticks) => format!("ticks:{ticks}"),
+        Moment::Wall(nanos) => format!("wall:{nanos}ns"),
+        Moment::Instant(nanos) => format!("utc:{nanos}ns"),
+        Moment::FromZero(span) => span_text(span),
     }
 }
 

@@ -3,7 +3,7 @@
 //! All that is awkward about a grid (zones, closed sides, overflow, labels that do not fit) is
 //! settled here, once per stretch. Within one, a bucket is its label and its last tick.
 
-use super::{Grid, Side, edges::Edges, edges::listed_bucket, saturate, shift};
+use super::{Grid, edges::Edges, edges::listed_bucket, saturate, shift};
 
 /// The ticks that a stretch of even buckets may cover. The vector scan is exact within it.
 ///
@@ -127,7 +127,7 @@ impl Grid {
     /// The stretch that starts with the bucket of `time`, or its label if that does not fit.
     pub(crate) fn stretch(&self, time: i64) -> Result<Stretch<'_>, i128> {
         let pair = self.edges.around(self.point(time));
-        let label = if self.label == Side::Left { pair.left } else { pair.right };
+        let label = self.label_of(&pair);
         let ticks = &self.time_type.ticks;
         let fitting = i64::try_from(label).ok().filter(|label| ticks.contains(label));
         let (label, max_label) = (fitting.ok_or(label)?, i128::from(*ticks.end()));

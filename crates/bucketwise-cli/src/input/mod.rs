@@ -94,7 +94,7 @@ impl Table {
     }
 
     /// The bytes that reading `columns` will take from files, unless one is a pipe.
-    pub(crate) fn bytes(&self, columns: &[String]) -> Option<u64> {
+    fn bytes(&self, columns: &[String]) -> Option<u64> {
         let bytes = |input: &Arc<Input>| match &input.format {
             Format::Parquet(layout) => Some(layout.bytes(&places(&input.schema(), columns))),
             Format::Ipc(_) | Format::Csv(_) => input.source.len(),
@@ -117,6 +117,18 @@ impl Table {
         pipeline::run(Box::new(tasks), self.threads)
     }
 
+    /// Has `work` take what [`read`](Self::read) gives, under a progress bar.
+    pub(crate) fn read_with_progress<T>(
+        &self,
+        columns: &[String],
+        work: impl FnOnce(Box<dyn Iterator<Item = Result<RecordBatch>> + '_>) -> Result<T>,
+    ) -> Result<T> {
+        let progress = Progress::new(self.bytes(columns));
+        let outcome = work(Box::new(self.read(columns, &progress).inspect(|_| progress.reveal())));
+        progress.clear();
+        outcome
+    }
+
     /// Whether some CSV types rest on the first rows alone, and could be settled by a full pass.
     pub(crate) fn has_guessed_types(&self) -> bool {
         self.csv_inputs().any(|(source, layout)| source.len().is_some() && !layout.is_settled())
@@ -133,10 +145,19 @@ impl Table {
         Ok(())
     }
 
-    /// Fails at the value that made a CSV column text, where the request needs numbers or times.
-    pub(crate) fn check_text(&self, on: Option<&str>, aggs: &[Agg]) -> Result<()> {
+    /// Fails at the value that made a CSV column text, if that is or may be the time column.
+    pub(crate) fn check_times(&self, on: Option<&str>) -> Result<()> {
+        self.check_csv(|layout| layout.check_times(on))
+    }
+
+    /// Fails at the value that made a CSV column text, where `aggs` need numbers.
+    pub(crate) fn check_values(&self, aggs: &[Agg]) -> Result<()> {
+        self.check_csv(|layout| layout.check_values(aggs))
+    }
+
+    fn check_csv(&self, check: impl Fn(&csv::Layout) -> Result<()>) -> Result<()> {
         self.csv_inputs().try_for_each(|(source, layout)| {
-            layout.check_text(on, aggs).with_context(|| source.name().to_owned())
+            check(layout).with_context(|| source.name().to_owned())
         })
     }
 

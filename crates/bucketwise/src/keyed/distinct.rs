@@ -2,11 +2,8 @@ use arrow_array::{RecordBatch, UInt32Array};
 use arrow_select::take::take_arrays;
 use hash_grouper::{Grouper, Keys};
 
-use super::{
-    frame::{Frame, batch_of, tidy},
-    key_column,
-};
-use crate::Error;
+use super::frame::{Frame, batch_of, tidy};
+use crate::{Error, columns::Column};
 
 /// The first row of each key, in order, with all its columns.
 ///
@@ -25,7 +22,7 @@ pub fn distinct(batches: &[RecordBatch], by: Option<&[&str]>) -> Result<Vec<Reco
     };
     let mut types = Vec::new();
     for field in places.iter().map(|&place| frame.schema.field(place)) {
-        key_column(field.name(), frame.types(field.name()))?;
+        Column::key(field.name(), frame.types(field.name()))?;
         types.push(field.data_type().clone());
     }
 

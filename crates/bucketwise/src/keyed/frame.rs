@@ -72,9 +72,7 @@ impl Frame {
 
     /// The types that the column `name` came in.
     pub(super) fn types<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a DataType> + Clone {
-        self.originals
-            .iter()
-            .filter_map(move |schema| Some(schema.field_with_name(name).ok()?.data_type()))
+        columns::types(&self.originals, name)
     }
 }
 

@@ -1,8 +1,8 @@
 use arrow_array::{ArrayRef, BooleanArray};
 use hash_grouper::{KeySet, NullPolicy, Options};
 
-use super::{cuts, key_column, map_pieces};
-use crate::{Error, threads::Threads};
+use super::{cuts, map_pieces};
+use crate::{Error, columns::Column, threads::Threads};
 
 /// Whether each of `values` is among `candidates`. Both are chunked columns.
 ///
@@ -18,7 +18,8 @@ pub fn is_in(
     candidates: &[ArrayRef],
     nulls: NullPolicy,
 ) -> Result<Vec<BooleanArray>, Error> {
-    let key = key_column("values", values.iter().chain(candidates).map(|chunk| chunk.data_type()))?;
+    let key =
+        Column::key("values", values.iter().chain(candidates).map(|chunk| chunk.data_type()))?;
     let candidates = candidates
         .iter()
         .map(|chunk| Ok([key.conform(chunk)?]))

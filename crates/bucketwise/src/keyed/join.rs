@@ -1,7 +1,8 @@
 use std::{num::NonZeroUsize, str::FromStr, sync::Arc};
 
+use agg_core::needs_fewer_rows;
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array, UInt64Array};
-use arrow_schema::{ArrowError, Schema, SchemaRef};
+use arrow_schema::{Schema, SchemaRef};
 use arrow_select::{filter::filter_record_batch, take::take_arrays};
 use hash_grouper::{JoinKind, JoinTable, Options};
 
@@ -9,7 +10,7 @@ use super::{
     PIECE_ROWS,
     frame::{Frame, tidy},
     gather::Gatherer,
-    key_column, map_pieces,
+    map_pieces,
 };
 use crate::{Error, columns::Column, threads::Threads};
 
@@ -99,7 +100,10 @@ impl Join {
         let (left, right) = (Frame::new(left)?, Frame::new(right)?);
         let key = |name: &String| {
             let places = [left.place(name)?, right.place(name)?];
-            Ok(Key { column: key_column(name, left.types(name).chain(right.types(name)))?, places })
+            Ok(Key {
+                column: Column::key(name, left.types(name).chain(right.types(name)))?,
+                places,
+            })
         };
         let keys = self.on.iter().map(key).collect::<Result<Vec<_>, Error>>()?;
         let types: Vec<_> = keys.iter().map(|key| key.column.data_type.clone()).collect();
@@ -194,7 +198,7 @@ impl<'a> Output<'a> {
         })
     }
 
-    /// Appends one batch, or several if its strings would pass 2 GiB.
+    /// Appends one batch, or several if its strings, dictionary entries or runs are too many for one.
     fn append(
         &self,
         piece: &RecordBatch,
@@ -210,7 +214,7 @@ impl<'a> Output<'a> {
         };
         match lefts.and_then(|lefts| Ok([lefts, self.right.gather(&self.places, right)?].concat()))
         {
-            Err(ArrowError::OffsetOverflowError(_)) if left.len() > 1 => {
+            Err(error) if needs_fewer_rows(&error) && left.len() > 1 => {
                 let half = left.len() / 2;
                 let halves = [(0, half), (half, left.len() - half)];
                 halves.into_iter().try_for_each(|(at, len)| {

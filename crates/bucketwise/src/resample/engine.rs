@@ -4,21 +4,17 @@
 //! are the same on any number of them. The first share continues the open bucket, and the worker
 //! of the last share holds the next one.
 
-use std::{
-    mem,
-    ops::{Range, RangeInclusive},
-    sync::Arc,
-};
+use std::{mem, sync::Arc};
 
 use arrow_array::RecordBatch;
 use bucket_index::{Grid, OrderCheck};
 
-use super::{
-    plan::Plan,
+use super::worker::{Finished, Worker};
+use crate::{
+    Error,
+    plan::{Plan, Stage},
     table::Table,
-    worker::{Finished, Worker},
 };
-use crate::Error;
 
 /// Several shares per thread even out late starts and uneven data.
 const SHARES_PER_THREAD: usize = 4;
@@ -26,35 +22,29 @@ const SHARES_PER_THREAD: usize = 4;
 #[derive(Debug)]
 pub(super) struct Engine {
     plan: Arc<Plan>,
-    check: OrderCheck,
     worker: Worker,
-}
-
-struct Share {
-    rows: Range<usize>,
-    worker: Worker,
-    outcome: Result<(), Error>,
 }
 
 impl Engine {
-    pub(super) fn new(plan: Arc<Plan>, check: OrderCheck) -> Self {
-        Self { worker: Worker::new(&plan, plan.grid.clone(), check), plan, check }
+    pub(super) fn new(
+        plan: Arc<Plan>,
+        grid: Grid,
+        check: OrderCheck,
+        stage: Stage,
+    ) -> Result<Self, Error> {
+        Ok(Self { worker: Worker::new(&plan, grid, check, stage)?, plan })
     }
 
     pub(super) fn grid(&self) -> &Grid {
         self.worker.grid()
     }
 
-    pub(super) fn anchor(&mut self, extent: RangeInclusive<i64>) {
-        self.worker.anchor(extent);
-    }
-
     /// Adds the rows of `table`, which follow all earlier ones.
     pub(super) fn consume(&mut self, table: &Table) -> Result<(), Error> {
         if !self.grid().is_anchored()
-            && let Some(extent) = self.grid().extent(&table.times(0..table.rows())?)
+            && let Some(extent) = self.grid().extent(&table.all_times()?)
         {
-            self.anchor(extent);
+            self.worker.anchor(extent);
         }
         match self.cut(table)? {
             cuts if cuts.is_empty() => self.worker.consume(table, 0..table.rows()),
@@ -71,27 +61,40 @@ impl Engine {
         mem::take(&mut self.worker.finished)
     }
 
+    /// All batches not yet taken, with the open bucket.
+    pub(super) fn finish(mut self) -> Result<Vec<RecordBatch>, Error> {
+        self.emit(Finished::All)?;
+        Ok(self.take())
+    }
+
     fn consume_shares(&mut self, table: &Table, cuts: &[usize]) -> Result<(), Error> {
-        let starts = [0].iter().chain(cuts).copied();
-        let share = |(start, end)| Share {
-            rows: start..end,
-            worker: Worker::new(&self.plan, self.grid().clone(), self.check),
-            outcome: Ok(()),
-        };
-        let ends = cuts.iter().copied().chain([table.rows()]);
-        let mut shares: Vec<_> = starts.zip(ends).map(share).collect();
-        mem::swap(&mut shares[0].worker, &mut self.worker);
+        let shares = [0].iter().chain(cuts).zip(cuts.iter().copied().chain([table.rows()]));
+        let workers = (0..=cuts.len()).map(|_| self.worker.sibling(&self.plan));
+        let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
+        mem::swap(&mut workers[0], &mut self.worker);
 
-        self.plan.threads.for_each(&mut shares, |Share { rows, worker, outcome }| {
-            let which =
-                if rows.end < table.rows() { Finished::All } else { Finished::AllButTheLast };
-            *outcome =
-                worker.consume(table, rows.clone()).and_then(|()| worker.emit(&table.plan, which));
-        })?;
+        let outcomes = self.plan.settings.threads.map(
+            workers.into_iter().zip(shares),
+            |(mut worker, (&start, end))| {
+                let which =
+                    if end < table.rows() { Finished::All } else { Finished::AllButTheLast };
+                let outcome = worker
+                    .consume(table, start..end)
+                    .and_then(|()| worker.emit(&table.plan, which));
+                // Only the last worker goes on, so the others' tables are freed at once.
+                Ok((
+                    mem::take(&mut worker.finished),
+                    (end == table.rows()).then_some(worker),
+                    outcome,
+                ))
+            },
+        )?;
 
-        for Share { mut worker, outcome, .. } in shares {
-            worker.finished.splice(..0, self.take());
-            self.worker = worker;
+        for (finished, worker, outcome) in outcomes {
+            if let Some(worker) = worker {
+                self.worker.finished = mem::replace(&mut self.worker, worker).finished;
+            }
+            self.worker.finished.extend(finished);
             outcome?;
         }
         Ok(())
@@ -99,9 +102,9 @@ impl Engine {
 
     /// The rows at which the shares after the first start: each the first row of a bucket.
     fn cut(&self, table: &Table) -> Result<Vec<usize>, Error> {
-        let values = table.rows().saturating_mul(self.plan.values.len() + 1);
-        let worth = values / self.plan.tuning.values_per_thread;
-        let shares = match if worth > 1 { self.plan.threads.count() } else { 1 } {
+        let is_hashed = !self.plan.keys.is_empty() || !self.plan.uniques.is_empty();
+        let worth = self.plan.threads_worth(table.rows(), is_hashed);
+        let shares = match if worth > 1 { self.plan.settings.threads.count() } else { 1 } {
             1 => 1,
             threads => worth.min(threads * SHARES_PER_THREAD).min(table.rows()),
         };

@@ -1,12 +1,12 @@
-//! Resampling: a request becomes a plan, and one engine runs it, in memory or as a stream.
+//! Resampling: sorted rows go through the engine here, and any others are [hashed](crate::hashed).
 
+mod bars;
 mod engine;
-mod plan;
+mod ranges;
 mod request;
-mod sort;
 mod stream;
-mod table;
+mod timeline;
 mod worker;
 
-pub use request::{Order, Resample, Tuning};
-pub use stream::{ResampleStream, Resampled};
+pub use request::{Order, Resample};
+pub use stream::ResampleStream;

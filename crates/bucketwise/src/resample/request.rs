@@ -1,24 +1,30 @@
 //! The description of a resample, which every front end fills in.
 
-use std::{num::NonZeroUsize, str::FromStr};
+use std::{ops::RangeInclusive, str::FromStr, sync::Arc};
 
-use agg_core::Options;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
-use bucket_index::GridSpec;
+use bucket_index::{GridSpec, OrderCheck};
 
-use super::{ResampleStream, Resampled, plan::Plan};
+use super::{ResampleStream, timeline};
 use crate::{
-    Agg, Clock, Error, Moment, Nan, Origin, Overflow, Rule, Search, Side, SimdLevel, Span, Zone,
-    columns::{schemas_of, to_batches},
-    threads::Threads,
+    Aggregated, Clock, Error, Moment, Origin, Rule, Side, Span, Zone,
+    columns::to_batches,
+    partial::{self, Partition},
+    plan::{Plan, Stage},
+    settings::{Settings, setters},
+    table::Table,
 };
 
 /// A request to put rows into time buckets and aggregate each bucket.
 ///
-/// The result has the time column, under its own name and type, then the aggregates. It has one
-/// row per bucket that holds a row, in time order. Rows whose time is null are left out and
-/// counted. Nothing in it depends on how the input is cut, on the threads or on the hardware.
+/// The result has the time column, under its own name and type, then any keys, then the
+/// aggregates. It has one row per bucket and key that holds a row: in time order, and within a
+/// bucket in the order in which the keys' rows first come. Rows whose time is null are left out
+/// and counted. `first` and `last` go by time, and then by row.
+///
+/// For sorted input without keys, sums and means of floats do not depend on how the input is cut,
+/// on the threads or on the hardware. Other floats agree to rounding.
 ///
 /// A column may be absent from some batches, where it acts as nulls, and may change type between
 /// them (see [`common_type`](agg_core::common_type)).
@@ -27,11 +33,9 @@ use crate::{
 pub struct Resample {
     pub(super) grid: GridSpec,
     pub(super) on: Option<String>,
-    pub(super) aggs: Vec<Agg>,
-    pub(super) options: Options,
     pub(super) order: Order,
-    pub(super) threads: Threads,
-    pub(super) tuning: Tuning,
+    pub(super) extent: Option<RangeInclusive<i64>>,
+    settings: Settings,
 }
 
 impl Resample {
@@ -40,11 +44,9 @@ impl Resample {
         Self {
             grid: GridSpec::new(rule),
             on: None,
-            aggs: Vec::new(),
-            options: Options::default(),
             order: Order::default(),
-            threads: Threads::default(),
-            tuning: Tuning::default(),
+            extent: None,
+            settings: Settings::default(),
         }
     }
 
@@ -54,11 +56,13 @@ impl Resample {
         self
     }
 
-    /// Adds an aggregate. Those of one column share a single read of it.
-    pub fn agg(mut self, agg: Agg) -> Self {
-        self.aggs.push(agg);
+    /// Adds a key column. All keys share one grid, and null is a key.
+    pub fn by(mut self, column: impl Into<String>) -> Self {
+        self.settings.by.push(column.into());
         self
     }
+
+    setters!();
 
     /// Sets the edge that belongs to a bucket. The default is left, or right for an origin at the
     /// data's end.
@@ -109,41 +113,16 @@ impl Resample {
         self
     }
 
-    /// Makes a result null if it has fewer values than this. The default is 1; at 0, a sum of
-    /// nothing is 0.
-    pub fn min_count(mut self, min_count: usize) -> Self {
-        self.options.min_count = min_count;
-        self
-    }
-
-    /// Sets what NaN means. By default it propagates.
-    pub fn nan(mut self, nan: Nan) -> Self {
-        self.options.nan = nan;
-        self
-    }
-
-    /// Sets what happens to a sum that its type cannot hold. By default it is an error.
-    pub fn overflow(mut self, overflow: Overflow) -> Self {
-        self.options.overflow = overflow;
-        self
-    }
-
     /// Says what is known about the order of the times. By default nothing is.
     pub fn order(mut self, order: Order) -> Self {
         self.order = order;
         self
     }
 
-    /// Uses at most `count` threads, the caller's among them, instead of the current rayon pool.
-    /// Small inputs stay on the calling thread either way.
-    pub fn threads(mut self, count: NonZeroUsize) -> Self {
-        self.threads = Threads::stated(count);
-        self
-    }
-
-    /// Overrides choices that affect speed alone.
-    pub fn tuning(mut self, tuning: Tuning) -> Self {
-        self.tuning = tuning;
+    /// Fixes an origin that is taken from the data, by the least and greatest of the
+    /// [extents](Self::extent) of all partitions. [`partial`](Self::partial) needs that.
+    pub fn anchor(mut self, extent: RangeInclusive<i64>) -> Self {
+        self.extent = Some(extent);
         self
     }
 
@@ -152,10 +131,8 @@ impl Resample {
     /// # Errors
     ///
     /// Those of [`stream`](Self::stream) and of [`ResampleStream`]'s methods.
-    pub fn run(&self, batches: &[RecordBatch]) -> Result<Resampled, Error> {
-        let mut stream = ResampleStream::holding(Plan::new(self, &schemas_of(batches))?);
-        batches.iter().try_for_each(|batch| stream.push(batch))?;
-        stream.finish()
+    pub fn run(&self, batches: &[RecordBatch]) -> Result<Aggregated, Error> {
+        run(self.plan(&self.settings.schemas_of(batches))?, batches)
     }
 
     /// Resamples named columns, each of one chunk or more, however differently they are cut.
@@ -163,7 +140,7 @@ impl Resample {
     /// # Errors
     ///
     /// The columns differ in length, or as [`run`](Self::run).
-    pub fn run_columns(&self, columns: &[(&str, &[ArrayRef])]) -> Result<Resampled, Error> {
+    pub fn run_columns(&self, columns: &[(&str, &[ArrayRef])]) -> Result<Aggregated, Error> {
         self.run(&to_batches(columns)?)
     }
 
@@ -172,7 +149,7 @@ impl Resample {
     /// # Errors
     ///
     /// The reader fails, or as [`run`](Self::run).
-    pub fn run_reader(&self, mut reader: impl RecordBatchReader) -> Result<Resampled, Error> {
+    pub fn run_reader(&self, mut reader: impl RecordBatchReader) -> Result<Aggregated, Error> {
         let mut stream = self.stream(&[reader.schema()])?;
         reader.try_for_each(|batch| stream.push(&batch?))?;
         stream.finish()
@@ -180,22 +157,102 @@ impl Resample {
 
     /// Opens a stream for batches that each have one of `schemas`.
     ///
-    /// Its memory is bounded under [`Order::Sorted`] and [`Order::Trusted`].
+    /// Its memory is bounded under [`Order::Sorted`] and [`Order::Trusted`], and otherwise follows
+    /// the result.
     ///
     /// # Errors
     ///
     /// A column is missing or of the wrong type, a setting does not suit the time column, or two
     /// results have one name.
     pub fn stream(&self, schemas: &[SchemaRef]) -> Result<ResampleStream, Error> {
-        Ok(ResampleStream::new(Plan::new(self, schemas)?))
+        ResampleStream::new(self.plan(&self.settings.schemas_with(schemas))?)
     }
+
+    /// The least and greatest time of `batches` that is in range, in ticks of the time column.
+    ///
+    /// # Errors
+    ///
+    /// As [`stream`](Self::stream), or a time does not fit.
+    pub fn extent(&self, batches: &[RecordBatch]) -> Result<Option<RangeInclusive<i64>>, Error> {
+        let mut table = Table::new(Arc::new(self.plan(&self.settings.schemas_of(batches))?));
+        batches.iter().try_for_each(|batch| table.push(batch))?;
+        let times = table.all_times()?;
+        Ok(table.plan.timeline.as_ref().and_then(|timeline| timeline.grid.unsorted_extent(&times)))
+    }
+
+    /// The states of `batches`, which are one `partition` of a larger table, for [`merge`](Self::merge).
+    ///
+    /// Number the partitions in the order of their rows, each with a number of its own below 2^22.
+    /// They need not be in time order, nor aligned with buckets. The [order](Self::order) speaks
+    /// of each alone.
+    ///
+    /// # Errors
+    ///
+    /// The number is too high, or an origin from the data has no [anchor](Self::anchor). Or as
+    /// [`run`](Self::run), except that no sum overflows yet.
+    pub fn partial(&self, batches: &[RecordBatch], partition: u32) -> Result<Aggregated, Error> {
+        run(self.partial_plan(&self.settings.schemas_of(batches), partition)?, batches)
+    }
+
+    /// As [`partial`](Self::partial), through a [`stream`](Self::stream).
+    ///
+    /// # Errors
+    ///
+    /// As those two.
+    pub fn partial_stream(
+        &self,
+        schemas: &[SchemaRef],
+        partition: u32,
+    ) -> Result<ResampleStream, Error> {
+        ResampleStream::new(self.partial_plan(&self.settings.schemas_with(schemas), partition)?)
+    }
+
+    /// Merges `states` into fewer states, for a merge in several steps.
+    ///
+    /// # Errors
+    ///
+    /// As [`merge`](Self::merge), except that no sum overflows yet.
+    pub fn combine(&self, states: &[RecordBatch]) -> Result<Aggregated, Error> {
+        self.merge_to(Stage::Partial, states)
+    }
+
+    /// Merges `states`, in any order, and finishes them.
+    ///
+    /// # Errors
+    ///
+    /// There are none, or they are damaged, of another request or format version, or of columns
+    /// whose types differ. Or a sum overflows.
+    pub fn merge(&self, states: &[RecordBatch]) -> Result<Aggregated, Error> {
+        self.merge_to(Stage::Finished, states)
+    }
+
+    fn merge_to(&self, stage: Stage, states: &[RecordBatch]) -> Result<Aggregated, Error> {
+        let request = partial::describe(&self.settings, Some(&timeline::describe(self)));
+        partial::merge(states, &request, stage, |input| self.plan(&[input]))
+    }
+
+    fn plan(&self, schemas: &[SchemaRef]) -> Result<Plan, Error> {
+        Plan::new(&self.settings, Some(timeline::timeline(self, schemas)?), schemas)
+    }
+
+    fn partial_plan(&self, schemas: &[SchemaRef], partition: u32) -> Result<Plan, Error> {
+        let plan = self.plan(schemas)?.partial(Partition::new(partition)?);
+        let is_open = plan.timeline.as_ref().is_some_and(|timeline| !timeline.grid.is_anchored());
+        if is_open { Err(Error::OpenOrigin) } else { Ok(plan) }
+    }
+}
+
+fn run(plan: Plan, batches: &[RecordBatch]) -> Result<Aggregated, Error> {
+    let mut stream = ResampleStream::holding(plan);
+    batches.iter().try_for_each(|batch| stream.push(batch))?;
+    stream.finish()
 }
 
 /// What the caller knows about the order of the times. Parses from `any`, `sorted` and `trusted`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Order {
     /// Nothing. The result is always right: sorted input takes the fast path, and other input is
-    /// sorted first, keeping equal times in row order. A stream holds its input until the end.
+    /// hashed. A stream holds the states of all buckets until the end.
     #[default]
     Any,
     /// They never decrease. This is checked, and a late row is an error that names it.
@@ -222,28 +279,8 @@ impl FromStr for Order {
     }
 }
 
-/// Choices that affect speed and never results, for benchmarks and tests.
-///
-/// The defaults are set by `cargo xtask bench whole`.
-#[derive(Debug, Clone, Copy)]
-pub struct Tuning {
-    /// How buckets are found.
-    pub search: Search,
-    /// The instruction set.
-    pub simd: SimdLevel,
-    /// The rows that are mapped at a time where buckets are short, so that the mapping stays in cache.
-    pub slab_rows: NonZeroUsize,
-    /// The values (rows times columns read) that make it worth waking one more thread.
-    pub values_per_thread: NonZeroUsize,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self {
-            search: Search::Adaptive,
-            simd: SimdLevel::new(),
-            slab_rows: const { NonZeroUsize::new(64 * 1024).unwrap() },
-            values_per_thread: const { NonZeroUsize::new(768 * 1024).unwrap() },
-        }
+impl Order {
+    pub(super) fn check(self) -> OrderCheck {
+        if self == Self::Trusted { OrderCheck::Trusted } else { OrderCheck::Checked }
     }
 }

@@ -1,88 +1,82 @@
-//! The engine behind a push-and-take interface. The in-memory call uses it too.
+//! The engines behind a push-and-take interface. The in-memory call uses it too.
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{mem, ops::RangeInclusive, sync::Arc};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use arrow_select::concat::concat_batches;
-use bucket_index::OrderCheck;
+use bucket_index::{Grid, OrderCheck};
 
-use super::{Order, engine::Engine, plan::Plan, sort, table::Table, worker::Finished};
-use crate::Error;
-
-/// The result of a resample: one row per bucket, in time order.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Resampled {
-    /// The time column, then the aggregates.
-    pub schema: SchemaRef,
-    /// The buckets. Where the batches are cut is not specified, and there may be none.
-    pub batches: Vec<RecordBatch>,
-    /// The rows that were left out because their time is null.
-    pub null_times: usize,
-}
-
-impl Resampled {
-    /// The buckets as one batch.
-    ///
-    /// # Errors
-    ///
-    /// A column holds more than 2 GiB of strings.
-    pub fn concat(&self) -> Result<RecordBatch, Error> {
-        Ok(concat_batches(&self.schema, &self.batches)?)
-    }
-}
+use super::{Order, engine::Engine, worker::Finished};
+use crate::{
+    Aggregated, Error, hashed,
+    partial::Stored,
+    plan::{Plan, Stage},
+    table::Table,
+};
 
 /// A resample that takes its input a batch at a time. See [`Resample::stream`](super::Resample::stream).
 ///
-/// Under [`Order::Sorted`] and [`Order::Trusted`] it holds one open bucket, and the finished ones
+/// Under [`Order::Sorted`] and [`Order::Trusted`] it holds the open bucket, and the finished ones
 /// until they are [taken](Self::take). Under [`Order::Any`] no bucket is certain before the end,
-/// so it holds the columns that it needs until then. So it does for an origin at the data's end,
-/// unless the input was [surveyed](Self::survey).
+/// so it holds the states of all until then.
+///
+/// If its origin is taken from data that it has yet to see, it holds the input itself, unless that
+/// was [surveyed](Self::survey).
 #[derive(Debug)]
 pub struct ResampleStream {
     table: Table,
-    /// `None` while the input is held.
-    engine: Option<Engine>,
-    /// The first and last time in range that a survey has seen.
+    grid: Grid,
+    order: Order,
+    mode: Mode,
+    /// The least and greatest time in range that a survey has seen.
     surveyed: Option<RangeInclusive<i64>>,
     /// No later row may be before this.
     clock: i64,
     has_failed: bool,
 }
 
+#[derive(Debug)]
+enum Mode {
+    /// The table keeps all input until the end.
+    Holding,
+    /// Under [`Order::Any`] the engine gives states, in case a late row needs them.
+    Sorted(Box<Engine>),
+    Hashed(hashed::Engine),
+}
+
 impl ResampleStream {
-    pub(super) fn new(plan: Plan) -> Self {
+    pub(super) fn new(plan: Plan) -> Result<Self, Error> {
+        let follows_end = plan.timeline.as_ref().is_some_and(|timeline| timeline.follows_end);
         let mut stream = Self::holding(plan);
-        if !stream.table.plan.follows_end {
-            stream.start_engine();
+        if stream.grid.is_anchored() || !(follows_end || stream.order == Order::Any) {
+            stream.start()?;
         }
-        stream
+        Ok(stream)
     }
 
     pub(super) fn holding(plan: Plan) -> Self {
+        let timeline = plan.timeline.as_ref().expect("a resample has times");
+        let (grid, order, mode) = (timeline.grid.clone(), timeline.order, Mode::Holding);
         let table = Table::new(Arc::new(plan));
-        Self { table, engine: None, surveyed: None, clock: i64::MIN, has_failed: false }
+        Self { table, grid, order, mode, surveyed: None, clock: i64::MIN, has_failed: false }
     }
 
     /// The schema of the result.
     pub fn schema(&self) -> &SchemaRef {
-        &self.table.plan.schema
+        self.table.plan.schema(self.table.plan.stage)
     }
 
     /// The names of the input's columns that are read: the time column first, and each once.
     pub fn input_columns(&self) -> impl Iterator<Item = &str> {
-        let plan = &self.table.plan;
-        let values = plan.values.iter().filter(|column| column.name != plan.time.name);
-        [&plan.time].into_iter().chain(values).map(|column| column.name.as_str())
+        self.table.plan.columns.iter().map(|column| column.name.as_str())
     }
 
-    /// Whether a [survey](Self::survey) would keep the stream's memory bounded.
+    /// Whether a [survey](Self::survey) would spare the stream from holding its input.
     pub fn wants_survey(&self) -> bool {
-        self.engine.is_none() && self.table.plan.order != Order::Any && self.table.rows() == 0
+        matches!(self.mode, Mode::Holding) && self.table.rows() == 0
     }
 
-    /// Looks at `batch` in a first pass, to find an origin that lies at the data's end.
+    /// Looks at `batch` in a first pass, to find an origin that is taken from the data.
     ///
     /// Survey all of the input, or none of it, before pushing any. Only the time column is needed.
     ///
@@ -92,9 +86,9 @@ impl ResampleStream {
     pub fn survey(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         let mut table = Table::new(self.table.plan.clone());
         table.push(batch)?;
-        if let Some(extent) = table.plan.grid.extent(&table.times(0..table.rows())?) {
-            let first = *self.surveyed.as_ref().unwrap_or(&extent).start();
-            self.surveyed = Some(first..=*extent.end());
+        if let Some(own) = self.grid.unsorted_extent(&table.all_times()?) {
+            let known = self.surveyed.as_ref().unwrap_or(&own);
+            self.surveyed = Some(*known.start().min(own.start())..=*known.end().max(own.end()));
         }
         Ok(())
     }
@@ -114,11 +108,10 @@ impl ResampleStream {
         let (mut table, mut clock) = (Table::new(self.table.plan.clone()), i64::MIN);
         for batch in batches {
             table.push(&batch?)?;
-            let times = table.times(0..table.rows())?;
-            if times.check_order(clock).is_err() {
+            let Ok(later) = clock_after(&table, clock, OrderCheck::Checked)? else {
                 return Ok(false);
-            }
-            clock = times.last().unwrap_or(clock);
+            };
+            clock = later;
             table.clear();
         }
         Ok(true)
@@ -128,48 +121,68 @@ impl ResampleStream {
     ///
     /// # Errors
     ///
-    /// A batch with a late row, or with a column that does not fit the stream's schemas, is
-    /// refused whole, and the stream can go on. After a sum or a label overflows it cannot, though
-    /// earlier buckets can still be taken.
+    /// A batch with a column that does not fit the stream's schemas, or under [`Order::Sorted`]
+    /// with a late row, is refused whole, and the stream can go on. After a sum or a label
+    /// overflows it cannot, though earlier buckets can still be taken.
     pub fn push(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         self.check_alive()?;
-        if self.surveyed.is_some() && self.wants_survey() {
-            self.start_engine();
+        if self.wants_survey()
+            && let Some(extent) = self.surveyed.clone()
+        {
+            self.grid.anchor(extent);
+            self.start()?;
         }
         self.table.push(batch)?;
-        if self.engine.is_none() {
-            return Ok(());
+        if let Mode::Sorted(_) = self.mode {
+            match clock_after(&self.table, self.clock, self.order.check()) {
+                Ok(Ok(clock)) => self.clock = clock,
+                Ok(Err(_)) if self.order == Order::Any => self.fallibly(Self::turn_to_hashing)?,
+                Ok(Err(error)) | Err(error) => {
+                    self.table.retract(batch);
+                    return Err(error);
+                }
+            }
         }
-        self.clock = self.check_order().inspect_err(|_| self.table.retract(batch))?;
-        let clock = self.clock;
-        let outcome = self.drive(|engine, table| {
-            engine.consume(table)?;
-            let is_past_the_range = clock > *engine.grid().range().end();
-            engine.emit(if is_past_the_range { Finished::All } else { Finished::AllButTheLast })
-        });
-        self.table.clear();
-        outcome
+        self.fallibly(|stream| match &mut stream.mode {
+            Mode::Holding => Ok(()),
+            Mode::Hashed(engine) => engine.offer(&mut stream.table, batch),
+            Mode::Sorted(engine) => {
+                engine.consume(&stream.table)?;
+                stream.table.clear();
+                let is_past_the_range = stream.clock > *stream.grid.range().end();
+                engine.emit(if is_past_the_range { Finished::All } else { Finished::AllButTheLast })
+            }
+        })
     }
 
     /// Promises that no later row is before `ticks`, in the time column's unit, and so finishes
-    /// the open bucket of an idle feed if it ends by then. A stream that holds its input ignores it.
+    /// the open bucket of an idle feed if it ends by then. A stream under [`Order::Any`], or one
+    /// that holds its input, ignores it.
     ///
     /// # Errors
     ///
     /// The bucket's sum overflows.
     pub fn advance(&mut self, ticks: i64) -> Result<(), Error> {
         self.check_alive()?;
-        let before = self.clock;
-        self.clock = before.max(ticks);
-        self.drive(|engine, _| {
-            let last_tick = engine.grid().bucket_end(before).min(*engine.grid().range().end());
+        self.fallibly(|stream| {
+            let (Mode::Sorted(engine), Order::Sorted | Order::Trusted) =
+                (&mut stream.mode, stream.order)
+            else {
+                return Ok(());
+            };
+            let last_tick =
+                engine.grid().bucket_end(stream.clock).min(*engine.grid().range().end());
+            stream.clock = stream.clock.max(ticks);
             if last_tick < ticks { engine.emit(Finished::All) } else { Ok(()) }
         })
     }
 
-    /// Removes the buckets that are finished.
+    /// Removes the buckets that are finished. Under [`Order::Any`] none is.
     pub fn take(&mut self) -> Vec<RecordBatch> {
-        self.engine.as_mut().map(Engine::take).unwrap_or_default()
+        match &mut self.mode {
+            Mode::Sorted(engine) if self.order != Order::Any => engine.take(),
+            _ => Vec::new(),
+        }
     }
 
     /// Ends the input, and gives all buckets not yet taken.
@@ -177,44 +190,50 @@ impl ResampleStream {
     /// # Errors
     ///
     /// A sum or a label overflows, or held input breaks [`Order::Sorted`].
-    pub fn finish(mut self) -> Result<Resampled, Error> {
+    pub fn finish(self) -> Result<Aggregated, Error> {
         self.check_alive()?;
-        let batches = match self.engine.take() {
-            Some(engine) => drain(engine, |_| Ok(()))?,
-            None => resample_held(&self.table)?,
+        let plan = &self.table.plan;
+        let batches = match self.mode {
+            Mode::Holding => resample_held(&self.table, self.grid, self.order)?,
+            Mode::Sorted(engine) if self.order == Order::Any && plan.stage == Stage::Finished => {
+                let states = engine.finish()?.into_iter();
+                states.map(|batch| Stored::finish(plan, &batch)).collect::<Result<_, _>>()?
+            }
+            Mode::Sorted(engine) => engine.finish()?,
+            Mode::Hashed(mut engine) => {
+                engine.consume(&self.table)?;
+                engine.finish()?
+            }
         };
-        Ok(Resampled {
-            schema: self.schema().clone(),
-            batches,
-            null_times: self.table.null_times(),
-        })
+        Ok(Aggregated::new(plan, batches, self.table.null_times()))
     }
 
-    fn start_engine(&mut self) {
-        if self.table.plan.order != Order::Any {
-            // `push` checks the order first, so that it can refuse a batch whole.
-            let engine =
-                self.engine.insert(Engine::new(self.table.plan.clone(), OrderCheck::Trusted));
-            self.surveyed.take().into_iter().for_each(|extent| engine.anchor(extent));
+    fn start(&mut self) -> Result<(), Error> {
+        let plan = self.table.plan.clone();
+        let stage = if self.order == Order::Any { Stage::Partial } else { plan.stage };
+        // `push` checks the order first, so that it can refuse a batch whole.
+        self.mode = Mode::Sorted(Box::new(Engine::new(
+            plan,
+            self.grid.clone(),
+            OrderCheck::Trusted,
+            stage,
+        )?));
+        Ok(())
+    }
+
+    /// Hands the buckets so far over to the engine that takes rows in any order.
+    fn turn_to_hashing(&mut self) -> Result<(), Error> {
+        let mut hashed = hashed::Engine::new(self.table.plan.clone(), Some(self.grid.clone()))?;
+        if let Mode::Sorted(engine) = mem::replace(&mut self.mode, Mode::Holding) {
+            hashed.consume(&Table::of_states(self.table.plan.clone(), engine.finish()?))?;
         }
+        self.mode = Mode::Hashed(hashed);
+        Ok(())
     }
 
-    /// Checks the pushed rows against the clock, and returns the clock after them.
-    fn check_order(&self) -> Result<i64, Error> {
-        let times = self.table.times(0..self.table.rows())?;
-        if self.table.plan.order == Order::Sorted {
-            times.check_order(self.clock).map_err(|cause| self.table.time_error(0, cause))?;
-        }
-        Ok(times.last().unwrap_or(self.clock))
-    }
-
-    fn drive(
-        &mut self,
-        step: impl FnOnce(&mut Engine, &Table) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let outcome = self.engine.as_mut().map_or(Ok(()), |engine| step(engine, &self.table));
-        self.has_failed = outcome.is_err();
-        outcome
+    /// Takes a `step` that the stream cannot go on from if it fails.
+    fn fallibly(&mut self, step: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+        step(self).inspect_err(|_| self.has_failed = true)
     }
 
     fn check_alive(&self) -> Result<(), Error> {
@@ -222,28 +241,23 @@ impl ResampleStream {
     }
 }
 
-/// Takes the table for sorted, and only sorts it if it proves not to be.
-fn resample_held(table: &Table) -> Result<Vec<RecordBatch>, Error> {
-    let engine = |check| Engine::new(table.plan.clone(), check);
-    let order = table.plan.order;
-    let check = if order == Order::Trusted { OrderCheck::Trusted } else { OrderCheck::Checked };
-    let error = match drain(engine(check), |engine| engine.consume(table)) {
+/// The clock after the rows of `table`. The inner error names a row that is late.
+fn clock_after(table: &Table, clock: i64, check: OrderCheck) -> Result<Result<i64, Error>, Error> {
+    let times = table.all_times()?;
+    let order = if check == OrderCheck::Checked { times.check_order(clock) } else { Ok(()) };
+    Ok(order.map(|()| times.last().unwrap_or(clock)).map_err(|cause| table.time_error(0, cause)))
+}
+
+/// Takes the table for sorted, and only hashes it if it proves not to be.
+fn resample_held(table: &Table, grid: Grid, order: Order) -> Result<Vec<RecordBatch>, Error> {
+    let mut engine = Engine::new(table.plan.clone(), grid, order.check(), table.plan.stage)?;
+    let error = match engine.consume(table).and_then(move |()| engine.finish()) {
         Err(error) if order != Order::Trusted && error.may_stem_from_order() => error,
         outcome => return outcome,
     };
-    match table.times(0..table.rows())?.check_order(i64::MIN) {
-        Ok(()) => Err(error),
-        Err(cause) if order == Order::Sorted => Err(table.time_error(0, cause)),
-        Err(_) => drain(engine(OrderCheck::Trusted), |engine| sort::consume_sorted(engine, table)),
+    match clock_after(table, i64::MIN, OrderCheck::Checked)? {
+        Ok(_) => Err(error),
+        Err(late) if order == Order::Sorted => Err(late),
+        Err(_) => hashed::run(table),
     }
-}
-
-/// Runs the engine's last `step`, and finishes every bucket.
-fn drain(
-    mut engine: Engine,
-    step: impl FnOnce(&mut Engine) -> Result<(), Error>,
-) -> Result<Vec<RecordBatch>, Error> {
-    step(&mut engine)?;
-    engine.emit(Finished::All)?;
-    Ok(engine.take())
 }

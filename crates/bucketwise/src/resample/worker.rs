@@ -1,35 +1,64 @@
-//! One thread's share of a resample: consecutive rows in, finished buckets out.
+//! One thread's share of a sorted resample: consecutive rows in, finished buckets out.
 //!
 //! It takes a slab of rows at a time, maps the slab to buckets once, and has every column
 //! aggregated over that one mapping. The last bucket stays open, since more rows may join it.
 
-use std::ops::{Range, RangeInclusive};
+use std::{
+    fmt::Debug,
+    ops::{Range, RangeInclusive},
+};
 
 use arrow_array::RecordBatch;
-use arrow_cast::display::array_value_to_string;
 use bucket_index::{BucketIndex, Grid, Indexer, OrderCheck};
-use sorted_agg::{Aggregator, Offsets, Seam};
 
-use super::{plan::Plan, table::Table};
-use crate::{Error, TimeText};
+use super::{bars::Bars, ranges::Ranges};
+use crate::{
+    Error,
+    plan::{Plan, Stage},
+    table::{Piece, Table},
+};
 
-/// Finished buckets become a batch once there are this many, while their states are in cache.
+/// Finished groups become a batch once there are this many, while their states are in cache.
 /// Set by `cargo xtask bench whole`.
 const BATCH_BUCKETS: usize = 4096;
 /// They also do after this many rows, which bounds the decoded input that their states hold.
 const BATCH_ROWS: usize = 4 << 20;
 /// Long buckets make small mappings, so their slabs grow, by this factor at most.
 const MAX_SLAB_GROWTH: usize = 8;
+/// The rows whose keys are looked up at a time. Set by `cargo xtask bench groups`.
+const PIECE_ROWS: usize = 8192;
 
 #[derive(Debug)]
 pub(super) struct Worker {
     indexer: Indexer,
     check: OrderCheck,
+    stage: Stage,
     index: BucketIndex,
-    /// The labels of the buckets that the aggregators hold.
-    labels: Vec<i64>,
-    aggregators: Vec<Aggregator>,
+    buckets: Box<dyn Buckets>,
     pub(super) finished: Vec<RecordBatch>,
+}
+
+/// The groups that a worker holds, in the order of the result.
+pub(super) trait Buckets: Debug + Send + Sync {
+    /// Each group's label.
+    fn labels(&self) -> &[i64];
+
+    /// Adds `rows` of `table`, which `index` maps to one bucket or more.
+    fn add(&mut self, table: &Table, rows: Range<usize>, index: &BucketIndex) -> Result<(), Error>;
+
+    /// Moves the first `groups` groups to `batches`.
+    fn emit(
+        &mut self,
+        plan: &Plan,
+        stage: Stage,
+        groups: usize,
+        batches: &mut Vec<RecordBatch>,
+    ) -> Result<(), Error>;
+
+    /// The groups in the last bucket.
+    fn open(&self) -> usize {
+        self.labels().len().min(1)
+    }
 }
 
 /// Which of the buckets held are finished.
@@ -40,16 +69,29 @@ pub(super) enum Finished {
 }
 
 impl Worker {
-    pub(super) fn new(plan: &Plan, grid: Grid, check: OrderCheck) -> Self {
-        let indexer = Indexer::new(grid).with_order_check(check);
-        Self {
-            indexer: indexer.with_search(plan.tuning.search).with_simd(plan.tuning.simd),
+    pub(super) fn new(
+        plan: &Plan,
+        grid: Grid,
+        check: OrderCheck,
+        stage: Stage,
+    ) -> Result<Self, Error> {
+        let (indexer, tuning) = (Indexer::new(grid).with_order_check(check), plan.settings.tuning);
+        Ok(Self {
+            indexer: indexer.with_search(tuning.search).with_simd(tuning.simd),
             check,
+            stage,
             index: BucketIndex::default(),
-            labels: Vec::new(),
-            aggregators: plan.aggregators.clone(),
+            buckets: match plan.keys[..] {
+                [] => Box::new(Ranges::new(plan, stage)?),
+                _ => Box::new(Bars::new(plan)?),
+            },
             finished: Vec::new(),
-        }
+        })
+    }
+
+    /// Another like it, with no rows.
+    pub(super) fn sibling(&self, plan: &Plan) -> Result<Self, Error> {
+        Self::new(plan, self.grid().clone(), self.check, self.stage)
     }
 
     pub(super) fn grid(&self) -> &Grid {
@@ -63,7 +105,7 @@ impl Worker {
     pub(super) fn consume(&mut self, table: &Table, rows: Range<usize>) -> Result<(), Error> {
         let (mut start, mut emitted_at) = (rows.start, rows.start);
         let mut previous = start.checked_sub(1).map(|row| table.time_at(row)).transpose()?;
-        let least_rows = table.plan.tuning.slab_rows.get();
+        let least_rows = table.plan.settings.tuning.slab_rows.get();
         let mut slab_rows = least_rows;
         while start < rows.end {
             let end = rows.end.min(start.saturating_add(slab_rows));
@@ -74,13 +116,16 @@ impl Worker {
             previous = times.last();
             let indexed = self.indexer.index_into(&times, &mut self.index);
             indexed.map_err(|cause| table.time_error(start, cause))?;
-            self.aggregate(table, start..end)?;
-            if self.labels.len() > BATCH_BUCKETS || end - emitted_at >= BATCH_ROWS {
+            let held = self.buckets.labels().len();
+            if !self.index.is_empty() {
+                self.buckets.add(table, start..end, &self.index)?;
+            }
+            let begun = self.buckets.labels().len() - held;
+            if held + begun > BATCH_BUCKETS || end - emitted_at >= BATCH_ROWS {
                 self.emit(&table.plan, Finished::AllButTheLast)?;
                 emitted_at = end;
             }
-            let rows_per_batch =
-                (end - start).saturating_mul(BATCH_BUCKETS) / self.index.len().max(1);
+            let rows_per_batch = (end - start).saturating_mul(BATCH_BUCKETS) / begun.max(1);
             slab_rows =
                 rows_per_batch.clamp(least_rows, least_rows.saturating_mul(MAX_SLAB_GROWTH));
             start = end;
@@ -88,74 +133,33 @@ impl Worker {
         Ok(())
     }
 
-    /// Moves buckets out of the aggregators and into [`finished`](Self::finished).
+    /// Moves groups into [`finished`](Self::finished).
     pub(super) fn emit(&mut self, plan: &Plan, which: Finished) -> Result<(), Error> {
         let open = match which {
-            Finished::AllButTheLast => self.labels.len().min(1),
+            Finished::AllButTheLast => self.buckets.open(),
             Finished::All => 0,
         };
-        loop {
-            let takeable = self.aggregators.iter_mut().map(Aggregator::takeable);
-            let buckets = takeable.fold(self.labels.len() - open, usize::min);
-            // Taking no buckets still lets the aggregators drop their input.
-            let batch = self.take(plan, buckets)?;
-            if buckets > 0 {
-                self.finished.push(batch);
-            }
-            if self.labels.len() == open {
-                return Ok(());
-            }
-        }
-    }
-
-    fn aggregate(&mut self, table: &Table, rows: Range<usize>) -> Result<(), Error> {
-        let labels = self.index.labels();
-        let Some(first) = labels.first() else { return Ok(()) };
-        let seam = if self.labels.last() == Some(first) { Seam::Joined } else { Seam::Cut };
-        self.labels.extend_from_slice(&labels[usize::from(seam == Seam::Joined)..]);
-
-        let offsets = Offsets::new(self.index.offsets()).expect("an index's offsets increase");
-        let pieces: Vec<_> = table.pieces(rows).collect();
-        let mut chunks = Vec::with_capacity(pieces.len());
-        for (column, aggregator) in self.aggregators.iter_mut().enumerate() {
-            chunks.clear();
-            chunks.extend(pieces.iter().map(|(part, rows)| part.chunk(column, rows.clone())));
-            let updated = aggregator.update(&chunks, offsets, seam);
-            updated.map_err(|cause| Error::values(&table.plan.values[column].name, cause))?;
-        }
-        Ok(())
-    }
-
-    fn take(&mut self, plan: &Plan, buckets: usize) -> Result<RecordBatch, Error> {
-        let mut results = Vec::with_capacity(self.aggregators.len());
-        for (column, aggregator) in plan.values.iter().zip(&mut self.aggregators) {
-            results.push(match aggregator.take(buckets) {
-                Ok(arrays) => arrays,
-                Err(sorted_agg::Error::Aggregate(agg_core::Error::Overflow {
-                    group,
-                    data_type,
-                })) => {
-                    let bucket = label_text(&plan.grid, self.labels[group])?;
-                    return Err(Error::Overflow { name: column.name.clone(), bucket, data_type });
-                }
-                Err(cause) => return Err(Error::values(&column.name, cause)),
-            });
-        }
-        let later = self.labels.split_off(buckets);
-        let labels = plan.grid.label_array(std::mem::replace(&mut self.labels, later));
-        let outputs = plan.outputs.iter().map(|&(column, output)| results[column][output].clone());
-        Ok(RecordBatch::try_new(
-            plan.schema.clone(),
-            [labels].into_iter().chain(outputs).collect(),
-        )?)
+        self.buckets.emit(plan, self.stage, self.buckets.labels().len() - open, &mut self.finished)
     }
 }
 
-fn label_text(grid: &Grid, label: i64) -> Result<String, Error> {
-    let Some(writer) = TimeText::new(grid.label_type())? else {
-        return Ok(array_value_to_string(&grid.label_array(vec![label]), 0)?);
-    };
-    let mut text = String::new();
-    writer.write(label, &mut text);
-    Ok(text)
+/// The rows that `index` maps, which counts from `first_row` of `table`, a few at a time. Each
+/// piece comes with its buckets: their places in the index, and their rows in the piece.
+pub(super) fn pieces<'a>(
+    table: &'a Table,
+    first_row: usize,
+    index: &'a BucketIndex,
+) -> impl Iterator<Item = (Piece, impl Iterator<Item = (usize, Range<usize>)>)> {
+    let offsets = index.offsets();
+    table.pieces(first_row + offsets[0]..first_row + offsets[index.len()], PIECE_ROWS).map(
+        move |piece| {
+            let (start, end) = (piece.rows.start - first_row, piece.rows.end - first_row);
+            let first = offsets.partition_point(|&offset| offset <= start) - 1;
+            let buckets = (first..index.len()).take_while(move |&bucket| offsets[bucket] < end);
+            let rows = move |bucket: usize| {
+                offsets[bucket].max(start) - start..offsets[bucket + 1].min(end) - start
+            };
+            (piece, buckets.map(move |bucket| (bucket, rows(bucket))))
+        },
+    )
 }

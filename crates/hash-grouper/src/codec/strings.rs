@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use arrow_array::{
     ArrayRef, BinaryViewArray, FixedSizeBinaryArray, GenericBinaryArray, GenericStringArray,
-    OffsetSizeTrait, builder::GenericBinaryBuilder,
+    OffsetSizeTrait,
 };
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
 use crate::{
     Error,
-    lanes::{Lane, Lanes, Text},
+    lanes::{Lane, Lanes, SHORT_BYTES, Text},
 };
 
 /// The strings of one column, read back from lanes.
@@ -54,17 +55,34 @@ impl<'a> Strings<'a> {
     }
 
     fn binaries<O: OffsetSizeTrait>(&self) -> GenericBinaryArray<O> {
-        let mut builder = GenericBinaryBuilder::with_capacity(self.len, 0);
-        for at in 0..self.len {
-            let number = u128::from(self.own[1].at(at)) << 64 | u128::from(self.own[0].at(at));
-            match (self.text.map_or(&[][..], |text| text.long(at)), number.checked_ilog2()) {
-                (_, None) => builder.append_null(),
-                ([], Some(marker)) => {
-                    builder.append_value(&number.to_be_bytes()[16 - marker as usize / 8..])
-                }
-                (long, _) => builder.append_value(long),
+        let [lows, highs] = [0, 1].map(|half| self.own[half].get());
+        let number = |at: usize| {
+            let [low, high] = [lows, highs].map(|lane| u128::from(lane.map_or(0, |lane| lane[at])));
+            high << 64 | low
+        };
+        let long = |at: usize| self.text.map_or(&[][..], |text| text.long(at));
+        let offsets = OffsetBuffer::<O>::from_lengths((0..self.len).map(|at| match long(at) {
+            [] => (number(at) | 1).ilog2() as usize / 8,
+            long => long.len(),
+        }));
+        // A short string is written as 16 bytes, whose surplus the next string overwrites.
+        let used = offsets[self.len].as_usize();
+        let mut bytes = vec![0; used + 16];
+        for (at, (start, len)) in offsets.iter().zip(offsets.lengths()).enumerate() {
+            let room = &mut bytes[start.as_usize()..];
+            if len > SHORT_BYTES {
+                room[..len].copy_from_slice(long(at));
+            } else {
+                room[..16]
+                    .copy_from_slice(&number(at).wrapping_shl(128 - 8 * len as u32).to_be_bytes());
             }
         }
-        builder.finish()
+        bytes.truncate(used);
+        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(self.len, |at| number(at) != 0));
+        GenericBinaryArray::new(
+            offsets,
+            bytes.into(),
+            Some(nulls).filter(|nulls| nulls.null_count() > 0),
+        )
     }
 }

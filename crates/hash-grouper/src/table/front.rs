@@ -15,11 +15,12 @@
 
 use std::hint::select_unpredictable;
 
+use bucketwise_pages::Pages;
 use fearless_simd::{Level, dispatch};
 
 use super::{
+    budget::Budget,
     gather::{CACHED_BYTES, gather, gather_far},
-    pages::{Budget, Pages},
 };
 use crate::id::{ABSENT, UNSURE};
 
@@ -38,7 +39,7 @@ pub(super) struct Front {
 impl Front {
     /// An empty front that suits `keys` keys, unless memory is refused.
     pub(super) fn new(keys: usize, budget: &mut Budget) -> Option<Self> {
-        Some(Self { slots: Pages::zeroed(Self::slots_for(keys), budget).ok()?, len: 0 })
+        Some(Self { slots: budget.zeroed(Self::slots_for(keys)).ok()?, len: 0 })
     }
 
     /// The keys that it has been given.

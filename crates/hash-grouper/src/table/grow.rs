@@ -1,16 +1,17 @@
 //! Growth, and the choice of layout.
 //!
-//! Everything new is allocated before anything old is touched, so a refusal changes nothing. No
+//! Everything new is allocated before anything old is touched, so a refusal changes no group. No
 //! group is ever renumbered: the index is simply filled again from the store.
 
+use bucketwise_pages::Pages;
 use fearless_simd::dispatch;
 
 use super::{
     Context, Index, Table,
+    budget::Budget,
     lines::{KEYS_PER_LINE, Lines, PREFETCH_KEYS},
     new_epoch,
     packing::{Extent, Packing, Spare},
-    pages::{Budget, Pages},
     store::{PIECE_GROUPS, Store},
 };
 use crate::{
@@ -26,6 +27,8 @@ const DOUBLING_GROUPS: usize = 1 << 23;
 const BUSY_GROUPS: usize = 128;
 /// An array may have this many slots for each group of capacity: twice the memory of lines.
 const ARRAY_SLOTS_PER_GROUP: usize = 4;
+/// An array that is larger than that takes at most an eighth of a limit on bytes.
+const LIMIT_BYTES_PER_FREE_SLOT: usize = 8 * size_of::<u32>();
 /// After this many repackings at one capacity, every lane gets a word, and there are no more.
 const MAX_REPACKINGS: u8 = 16;
 
@@ -46,8 +49,18 @@ impl Table {
         if groups <= self.capacity() {
             return Ok(());
         }
+        let doubled = self.capacity().saturating_mul(2).min(context.options.max_groups);
         self.rows_seen = self.rows_seen.max(groups as u32);
-        self.rebuild(context, self.extents.clone(), self.store.has_text, groups)
+        let mut make_room = |groups| {
+            if self.len() > 0 {
+                return self.rebuild(context, self.extents.clone(), self.store.has_text, groups);
+            }
+            // Rebuilding an empty table drops what was reserved, even if it then fails.
+            let mut fresh = Self { rows_seen: self.rows_seen, ..Self::new() };
+            fresh.rebuild(context, Box::default(), false, groups).map(|()| *self = fresh)
+        };
+        // Reserving for each batch in turn must not copy the table each time.
+        make_room(groups.max(doubled)).or_else(|_| make_room(groups))
     }
 
     /// Makes room for one more group, and many more besides.
@@ -125,7 +138,7 @@ impl Table {
             .checked_next_power_of_two()
             .ok_or(Error::OutOfMemory { bytes: usize::MAX })?;
         let max_slots = capacity.saturating_mul(ARRAY_SLOTS_PER_GROUP).max(if is_busy {
-            switches.free_array_slots
+            switches.free_array_slots.min(context.options.max_bytes / LIMIT_BYTES_PER_FREE_SLOT)
         } else {
             0
         });
@@ -139,27 +152,26 @@ impl Table {
         }
         let budget = &mut self.budget(context.options);
         // Before the first key, nothing says that an array would do.
-        let (index, packing) = match slots
-            .filter(|_| !has_text && extents.len() == context.shape.key_lanes)
-        {
-            Some(slots) => {
-                (Index::Array(Pages::zeroed(slots, budget)?), Packing::new(&extents, Spare::Leave))
-            }
-            None => {
-                let lines = Lines::new(capacity, budget)?;
-                let is_kept = matches!(self.index, Index::Lines(_))
-                    && self.len() > 0
-                    && self.store.packing.holds(&extents);
-                (
-                    Index::Lines(lines),
-                    if is_kept {
-                        self.store.packing.clone()
-                    } else {
-                        Packing::new(&extents, Spare::Use)
-                    },
-                )
-            }
-        };
+        let (index, packing) =
+            match slots.filter(|_| !has_text && extents.len() == context.shape.key_lanes) {
+                Some(slots) => {
+                    (Index::Array(budget.zeroed(slots)?), Packing::new(&extents, Spare::Leave))
+                }
+                None => {
+                    let lines = Lines::new(capacity, budget)?;
+                    let is_kept = matches!(self.index, Index::Lines(_))
+                        && self.len() > 0
+                        && self.store.packing.holds(&extents);
+                    (
+                        Index::Lines(lines),
+                        if is_kept {
+                            self.store.packing.clone()
+                        } else {
+                            Packing::new(&extents, Spare::Use)
+                        },
+                    )
+                }
+            };
         if packing == self.store.packing && has_text == self.store.has_text {
             self.store.reserve(groups, budget)?;
         } else {

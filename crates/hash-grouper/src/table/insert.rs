@@ -81,6 +81,8 @@ impl Table {
             match lack {
                 Lack::Groups => self.grow(context)?,
                 Lack::TextBytes(bytes) => {
+                    // Keys come first. The front is built again if there is still room for it.
+                    self.front = None;
                     self.store.reserve_text(bytes, &mut self.budget(context.options))?
                 }
             }

@@ -11,13 +11,14 @@
 
 use std::hint::select_unpredictable;
 
+use bucketwise_pages::Pages;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u8x16};
 use prefetch_index::prefetch_index;
 
 use super::{
+    budget::Budget,
     hash::{flag, home, tag},
-    pages::{Budget, Pages},
 };
 use crate::{
     Error,
@@ -75,7 +76,7 @@ impl Lines {
     pub(super) fn new(capacity: usize, budget: &mut Budget) -> Result<Self, Error> {
         // Among few lines, chance overfills some, so they get twice the room. One line cannot be.
         let room = if (2 * KEYS_PER_LINE..=ROOMY_KEYS).contains(&capacity) { 2 } else { 1 };
-        Ok(Self { capacity, lines: Pages::zeroed(room * capacity / KEYS_PER_LINE, budget)? })
+        Ok(Self { capacity, lines: budget.zeroed(room * capacity / KEYS_PER_LINE)? })
     }
 
     pub(super) fn capacity(&self) -> usize {

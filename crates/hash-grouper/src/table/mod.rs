@@ -14,6 +14,7 @@
 //! The first two have no branch that depends on a key, so the processor overlaps their cache
 //! misses. Ids never depend on hashes, so the random seed is invisible.
 
+mod budget;
 mod compare;
 mod front;
 mod gather;
@@ -23,7 +24,6 @@ mod insert;
 mod lines;
 mod lookup;
 mod packing;
-mod pages;
 mod shortcuts;
 mod store;
 
@@ -33,14 +33,10 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
+use bucketwise_pages::Pages;
+
 pub(crate) use self::gather::gather;
-use self::{
-    front::Front,
-    lines::Lines,
-    packing::Extent,
-    pages::{Budget, Pages},
-    store::Store,
-};
+use self::{budget::Budget, front::Front, lines::Lines, packing::Extent, store::Store};
 use crate::{
     Options,
     lanes::{Lanes, SHORT_BYTES, Shape, room},
@@ -195,12 +191,23 @@ impl Table {
         self.store.unpack(shape, groups, lanes);
     }
 
+    /// The keys of the groups with these `ids`.
+    pub(crate) fn unpack_listed(&self, shape: &Shape, ids: &[u32], lanes: &mut Lanes) {
+        self.store.unpack_listed(shape, ids, lanes);
+    }
+
+    /// Whether the strings of the groups with these `ids` fit one array. Those of one group do.
+    pub(crate) fn fits(&self, context: Context, ids: &[u32]) -> bool {
+        let long_bytes = self.store.texts(ids).map(<[u8]>::len).sum::<usize>();
+        let bytes = long_bytes + ids.len() * short_bytes(context.shape);
+        ids.len() == 1 || bytes <= context.options.switches().array_bytes
+    }
+
     /// The end of the longest run of `groups` whose strings fit one array. It takes one at least.
     pub(crate) fn fitting(&self, context: Context, groups: Range<usize>) -> usize {
-        let short_bytes = if context.shape.text_lanes.is_empty() { 0 } else { SHORT_BYTES };
         let bytes = |end: usize| {
             self.store.text_start(end) - self.store.text_start(groups.start)
-                + (end - groups.start) * short_bytes
+                + (end - groups.start) * short_bytes(context.shape)
         };
         let (mut low, mut high) = (groups.end.min(groups.start + 1), groups.end);
         while low < high {
@@ -239,6 +246,11 @@ impl Table {
     fn budget(&self, options: &Options) -> Budget {
         Budget(options.max_bytes.saturating_sub(self.allocated_bytes()))
     }
+}
+
+/// The most bytes that a key's short string adds to an array.
+fn short_bytes(shape: &Shape) -> usize {
+    if shape.text_lanes.is_empty() { 0 } else { SHORT_BYTES }
 }
 
 pub(crate) fn random_seed() -> u64 {

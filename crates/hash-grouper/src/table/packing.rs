@@ -167,13 +167,17 @@ impl Packing {
         }
     }
 
-    /// The lanes of `rows`, which are keys of `stride` words each.
-    pub(super) fn unpack(&self, rows: &[u64], stride: usize, lanes: &mut [Lane]) {
+    /// The lanes of `len` keys, whose `n`th words are `words(n)`.
+    pub(super) fn unpack<W: Iterator<Item = u64>>(
+        &self,
+        len: usize,
+        words: impl Fn(usize) -> W,
+        lanes: &mut [Lane],
+    ) {
         for (field, lane) in
             self.fields.iter().zip(lanes).filter(|(field, _)| field.bits > 0 || field.base != 0)
         {
-            let words = rows[field.word as usize..].iter().step_by(stride);
-            for (number, word) in lane.fill(rows.len() / stride).iter_mut().zip(words) {
+            for (number, word) in lane.fill(len).iter_mut().zip(words(field.word as usize)) {
                 *number = (word >> field.shift & field.mask()).wrapping_add(field.base);
             }
         }

@@ -6,7 +6,6 @@ use super::{
     Context, Index, Table,
     front::Front,
     hash::{bloom_mask, home},
-    pages::Pages,
 };
 
 /// A front is built once the table has taken this many rows for each group, since until then it
@@ -33,7 +32,7 @@ impl Table {
             return;
         }
         let words = self.len().div_ceil(4).next_power_of_two();
-        let Ok(mut bloom) = Pages::zeroed(words, &mut self.budget(context.options)) else { return };
+        let Ok(mut bloom) = self.budget(context.options).zeroed(words) else { return };
         let bits = &mut *bloom;
         self.store.for_each_hash(context, self.seed, 0, |_, hashes| {
             hashes.iter().for_each(|&hash| bits[home(hash, words)] |= bloom_mask(hash));

@@ -10,14 +10,10 @@
 use std::ops::Range;
 
 use arrow_buffer::Buffer;
+use bucketwise_pages::Pages;
 use fearless_simd::dispatch;
 
-use super::{
-    Context,
-    hash::mix,
-    packing::Packing,
-    pages::{Budget, Pages},
-};
+use super::{Context, budget::Budget, hash::mix, packing::Packing};
 use crate::{
     Error,
     lanes::{Lanes, Shape, long_len},
@@ -58,7 +54,8 @@ impl Store {
     }
 
     pub(super) fn reserve(&mut self, groups: usize, budget: &mut Budget) -> Result<(), Error> {
-        self.rows.grow(groups.saturating_mul(self.stride()), self.len * self.stride(), budget)
+        let stride = self.stride();
+        Ok(budget.grow(&mut self.rows, groups.saturating_mul(stride), self.len * stride)?)
     }
 
     pub(super) fn reserve_text(&mut self, more: usize, budget: &mut Budget) -> Result<(), Error> {
@@ -66,7 +63,8 @@ impl Store {
         if needed <= self.text.len() {
             return Ok(());
         }
-        self.text.grow(needed.max(2 * self.text.len()), self.text_len, budget)
+        let len = needed.max(2 * self.text.len());
+        Ok(budget.grow(&mut self.text, len, self.text_len)?)
     }
 
     /// Where the long strings of `group` start, and so where those before it end.
@@ -114,7 +112,8 @@ impl Store {
         lanes.reset(shape, groups.len());
         if !groups.is_empty() {
             let rows = &self.rows[groups.start * self.stride()..groups.end * self.stride()];
-            self.packing.unpack(rows, self.stride(), &mut lanes.lanes);
+            let word = |word: usize| rows[word..].iter().copied().step_by(self.stride());
+            self.packing.unpack(groups.len(), word, &mut lanes.lanes);
         }
     }
 
@@ -122,21 +121,43 @@ impl Store {
     pub(super) fn unpack(&self, shape: &Shape, groups: Range<usize>, lanes: &mut Lanes) {
         self.unpack_keys(shape, groups.clone(), lanes);
         let text = self.text_start(groups.start)..self.text_start(groups.end);
-        if text.is_empty() {
-            return;
-        }
-        let mut starts: Vec<_> =
-            groups.clone().map(|group| self.text_start(group) - text.start).collect();
-        let (keys, places) = lanes.lanes.split_at_mut(shape.key_lanes);
-        for (&high, places) in shape.text_lanes.iter().zip(places) {
-            let Some(highs) = keys[high].get() else { continue };
-            for ((place, start), &high) in
-                places.fill(groups.len()).iter_mut().zip(&mut starts).zip(highs)
-            {
-                *place = *start as u64;
-                *start += long_len(high);
-            }
-        }
-        lanes.buffers.push(Buffer::from(&self.text[text]));
+        place_texts(shape, Buffer::from(&self.text[text]), lanes);
     }
+
+    /// As [`unpack`](Self::unpack), for the groups with these `ids`.
+    pub(super) fn unpack_listed(&self, shape: &Shape, ids: &[u32], lanes: &mut Lanes) {
+        lanes.reset(shape, ids.len());
+        let (rows, stride) = (self.used_rows(), self.stride());
+        let word = |word: usize| ids.iter().map(move |&id| rows[id as usize * stride + word]);
+        self.packing.unpack(ids.len(), word, &mut lanes.lanes);
+        let mut text = Vec::with_capacity(self.texts(ids).map(<[u8]>::len).sum());
+        self.texts(ids).for_each(|long| text.extend_from_slice(long));
+        place_texts(shape, text.into(), lanes);
+    }
+
+    /// The long strings of each of `ids`, or nothing if the store has none.
+    pub(super) fn texts(&self, ids: &[u32]) -> impl Iterator<Item = &[u8]> {
+        let groups = if self.has_text { ids } else { &[] }.iter().map(|&id| id as usize);
+        groups.map(|group| &self.text[self.text_start(group)..self.text_start(group + 1)])
+    }
+}
+
+/// Gives the keys in `lanes` their long strings, which `text` has in order.
+fn place_texts(shape: &Shape, text: Buffer, lanes: &mut Lanes) {
+    if text.is_empty() {
+        return;
+    }
+    let (keys, places) = lanes.lanes.split_at_mut(shape.key_lanes);
+    let columns = shape.text_lanes.iter().zip(places);
+    let mut columns: Vec<_> = columns
+        .filter_map(|(&high, places)| Some((keys[high].get()?, places.fill(lanes.len))))
+        .collect();
+    let mut start = 0;
+    for key in 0..lanes.len {
+        for (highs, places) in &mut columns {
+            places[key] = start;
+            start += long_len(highs[key]) as u64;
+        }
+    }
+    lanes.buffers.push(text);
 }

@@ -223,6 +223,9 @@ proptest! {
             check_reads(&grouper, &model, &case.batch(rng));
         }
         case.assert_keys(&grouper.uniques().unwrap(), &model.keys);
+        let ids: Vec<_> = (0..grouper.len() as u32).rev().step_by(2).chain(0..grouper.len().min(3) as u32).collect();
+        let listed: Vec<_> = ids.iter().map(|&id| model.keys[id as usize].clone()).collect();
+        case.assert_keys(&grouper.uniques_of(&ids).unwrap(), &listed);
         if rng.random() {
             check_reads(&grouper.freeze(), &model, &case.batch(rng));
             return Ok(());

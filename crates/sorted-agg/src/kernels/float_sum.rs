@@ -14,7 +14,7 @@
 
 use std::ops::Range;
 
-use agg_core::primitive::Primitive;
+use agg_core::primitive::{Compensated, Primitive};
 use fearless_simd::{Level, dispatch, f64x8, i64x8, mask64x8, prelude::*};
 
 use super::fold::{self, Fold, LANES, STRIDE, Source, VECTORS};
@@ -130,31 +130,6 @@ impl FloatSum {
     #[inline(always)]
     fn end_run(&mut self, run: f64, rows: usize) {
         *self = Self { runs: self.runs.plus(run), rows, lanes: [f64::EMPTY; STRIDE], ..*self };
-    }
-}
-
-/// A sum and the rounding errors made on the way to it.
-#[derive(Debug, Clone, Copy)]
-struct Compensated {
-    sum: f64,
-    error: f64,
-}
-
-impl Compensated {
-    const EMPTY: Self = Self { sum: f64::EMPTY, error: 0.0 };
-
-    /// Knuth's two-sum finds the error of an addition exactly, without a branch.
-    #[inline(always)]
-    fn plus(self, value: f64) -> Self {
-        let sum = self.sum + value;
-        let taken = sum - self.sum;
-        Self { sum, error: self.error + ((self.sum - (sum - taken)) + (value - taken)) }
-    }
-
-    /// An infinite sum has a NaN error, and adding a zero one could flip the sign of a zero sum.
-    #[inline(always)]
-    fn total(self) -> f64 {
-        if self.error.is_finite() && self.error != 0.0 { self.sum + self.error } else { self.sum }
     }
 }
 

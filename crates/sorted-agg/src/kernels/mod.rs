@@ -1,6 +1,7 @@
 //! One kernel per primitive. Each adds one block to the entries of the ranges that cut it.
 
 pub(crate) mod count;
+pub(crate) mod dense;
 pub(crate) mod extent;
 pub(crate) mod float_sum;
 mod fold;

@@ -1,19 +1,14 @@
 //! Sums and extremes of values too wide for a lane: large decimals, strings and binaries.
 
-use std::cmp::Ordering;
-
 use agg_core::{
-    Pick, Picks,
-    primitive::{Primitive, WideSum},
+    Picks,
+    primitive::{End, Primitive, WideSum},
 };
 use arrow_array::{
-    Array, ArrayAccessor, BinaryArray, BinaryViewArray, Decimal128Array, Decimal256Array,
-    FixedSizeBinaryArray, LargeBinaryArray, LargeStringArray, StringArray, StringViewArray,
     cast::AsArray,
     types::{Decimal128Type, Decimal256Type},
 };
 use arrow_buffer::i256;
-use arrow_schema::DataType;
 
 use super::position::Rows;
 use crate::validity::valid_rows;
@@ -36,42 +31,12 @@ pub(crate) fn update_sums(block: Rows, sums: &mut [WideSum]) {
     });
 }
 
-/// Picks for each range the first row that no other beats by comparing as `wins`.
-pub(crate) fn update_extremes(block: Rows, wins: Ordering, picks: &mut Picks) {
-    let update = match block.array.data_type() {
-        DataType::Utf8 => extremes::<StringArray>,
-        DataType::LargeUtf8 => extremes::<LargeStringArray>,
-        DataType::Utf8View => extremes::<StringViewArray>,
-        DataType::Binary => extremes::<BinaryArray>,
-        DataType::LargeBinary => extremes::<LargeBinaryArray>,
-        DataType::BinaryView => extremes::<BinaryViewArray>,
-        DataType::FixedSizeBinary(_) => extremes::<FixedSizeBinaryArray>,
-        DataType::Decimal128(..) => extremes::<Decimal128Array>,
-        DataType::Decimal256(..) => extremes::<Decimal256Array>,
-        other => unreachable!("the plan refuses the extremes of {other}"),
-    };
-    update(block, wins, picks);
-}
-
-fn extremes<A: Array + 'static>(block: Rows, wins: Ordering, picks: &mut Picks)
-where
-    for<'a> &'a A: ArrayAccessor<Item: Ord>,
-{
-    fn typed<A: 'static>(array: &dyn Array) -> &A {
-        array.as_any().downcast_ref().expect("all sources have the plan's type")
-    }
-    let source = picks.hold(block.array);
-    let array = typed::<A>(block.array);
-    let mut rows = std::mem::take(&mut picks.rows);
-    block.cuts.for_each(&mut rows, |pick, rows| {
-        let held = (*pick != Pick::NONE).then(|| typed::<A>(picks.source(*pick)));
-        let mut best = held.map(|held| ArrayAccessor::value(&held, pick.row));
-        for row in valid_rows(block.validity, rows).map(|row| block.first + row) {
-            let value = ArrayAccessor::value(&array, row);
-            if best.as_ref().is_none_or(|best| value.cmp(best) == wins) {
-                (best, *pick) = (Some(value), Pick { source, row });
-            }
-        }
+/// Picks for each range the first row that no other is nearer to `end` than.
+pub(crate) fn update_extremes(block: Rows, end: End, picks: &mut Picks) {
+    let ranges = [block.cuts.head()].into_iter().chain(block.cuts.whole()).chain(block.cuts.tail());
+    let offers = (block.cuts.open..).zip(ranges).flat_map(|(range, rows)| {
+        valid_rows(block.validity, rows)
+            .map(move |row| (range, block.first + row, block.stamp(row)))
     });
-    picks.rows = rows;
+    picks.offer_extremes(end, block.array, offers);
 }

@@ -11,17 +11,22 @@ use arrow_array::{
 use super::{
     Misfit,
     blocks::Line,
-    kind::{Kind, Time, boolean, is_missing, number, wide_integer},
+    kind::{Kind, Time, boolean, is_code, is_missing, number, wide_integer},
 };
 
 /// The most of a value that a message quotes.
 const QUOTED_CHARS: usize = 60;
+
+const CODE_AMONG_NUMBERS: &str =
+    "a plain number like the others; to keep keys as they are written, use --type COLUMN=text";
 
 #[derive(Clone)]
 pub(super) struct Column {
     name: String,
     kind: Kind,
     is_stated: bool,
+    /// Whether a [code](is_code) makes it text, as it does a key whose type is not stated.
+    keeps_codes: bool,
     /// What made it text, if something did.
     culprit: Option<Culprit>,
     /// Whether some cell is a number or a time, or is written like one.
@@ -40,12 +45,13 @@ struct Culprit {
 }
 
 impl Column {
-    pub(super) fn new(stated: Option<Kind>, name: String) -> Self {
+    pub(super) fn new(stated: Option<Kind>, is_key: bool, name: String) -> Self {
         let kind = stated.unwrap_or(Kind::Missing);
         Self {
             name,
             kind,
             is_stated: stated.is_some(),
+            keeps_codes: is_key && stated.is_none(),
             culprit: None,
             has_figures: false,
             times: 0,
@@ -70,7 +76,7 @@ impl Column {
         if self.is_stated {
             return;
         }
-        let own = Kind::of(cell);
+        let own = if self.keeps_codes && is_code(cell) { Kind::Text } else { Kind::of(cell) };
         let is_figures =
             cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic);
         self.has_figures |= is_figures || is_time(own);
@@ -176,7 +182,9 @@ impl<'a> Builder<'a> {
             parse(cell).map(Some).or_else(|| is_missing(cell).then_some(None))
         }
         let kind = self.column.kind;
+        let is_lost = self.column.keeps_codes && kind != Kind::Text && is_code(cell);
         let pushed = match &mut self.values {
+            _ if is_lost => None,
             Values::Missing(rows) => is_missing(cell.trim_ascii()).then(|| *rows += 1),
             Values::Boolean(values) => read(cell, boolean).map(|value| values.append_option(value)),
             Values::Integer(values) => read(cell, number).map(|value| values.append_option(value)),
@@ -195,7 +203,7 @@ impl<'a> Builder<'a> {
                 line: line(),
                 value: quote(cell),
                 column: self.column.name.clone(),
-                expected: kind.describe(),
+                expected: if is_lost { CODE_AMONG_NUMBERS } else { kind.describe() },
             }
             .into()
         })

@@ -105,6 +105,11 @@ pub(super) fn is_missing(cell: &[u8]) -> bool {
     )
 }
 
+/// Whether `cell` is digits that would lose a leading zero or plus as a number, as `007` would.
+pub(super) fn is_code(cell: &[u8]) -> bool {
+    matches!(cell.trim_ascii(), [b'0' | b'+', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
+}
+
 pub(super) fn number<T: std::str::FromStr>(cell: &[u8]) -> Option<T> {
     str::from_utf8(cell).ok()?.parse().ok()
 }

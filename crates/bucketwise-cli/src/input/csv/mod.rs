@@ -32,7 +32,7 @@ use crate::failure::WrongCall;
 /// The bytes from which the dialect is sniffed.
 const SAMPLE_BYTES: usize = 64 * 1024;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 #[group(id = "csv")]
 pub(crate) struct Options {
     /// The character between CSV fields, or tab [default: detected]
@@ -41,9 +41,16 @@ pub(crate) struct Options {
     /// The type of a CSV column, repeatable: int, float or text [default: detected]
     #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_type)]
     types: Vec<(String, Kind)>,
+    /// The columns whose cells are told apart, not computed with.
+    #[arg(skip)]
+    keys: Vec<String>,
 }
 
 impl Options {
+    pub(crate) fn with_keys(&self, keys: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { keys: keys.into_iter().map(Into::into).collect(), ..self.clone() }
+    }
+
     pub(super) fn check_names(&self, schemas: &[SchemaRef]) -> Result<()> {
         let names =
             || schemas.iter().flat_map(|schema| schema.fields()).map(|field| &**field.name());
@@ -118,8 +125,10 @@ impl Layout {
             let stated = |name: &str| {
                 options.types.iter().rfind(|(column, _)| column == name).map(|(_, kind)| *kind)
             };
-            layout.columns =
-                names.into_iter().map(|name| Column::new(stated(&name), name)).collect();
+            layout.columns = names
+                .into_iter()
+                .map(|name| Column::new(stated(&name), options.keys.contains(&name), name))
+                .collect();
             blocks.next().map_or(Ok(()), |block| layout.observe(&block?))
         })?;
         Ok(layout)
@@ -141,7 +150,7 @@ impl Layout {
         blocks.try_for_each(|block| self.observe(&block?))
     }
 
-    pub(super) fn check_text(&self, on: Option<&str>, aggs: &[Agg]) -> Result<()> {
+    pub(super) fn check_times(&self, on: Option<&str>) -> Result<()> {
         let has_times = self.columns.iter().any(Column::is_time);
         for column in &self.columns {
             // Were a spoilt time column passed over, another might be taken in its place.
@@ -149,10 +158,19 @@ impl Layout {
             if on.map_or(may_be_meant, |on| on == column.name()) {
                 column.require_times()?;
             }
-            for agg in aggs.iter().filter(|agg| agg.column() == column.name()) {
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_values(&self, aggs: &[Agg]) -> Result<()> {
+        use Function::*;
+        for column in &self.columns {
+            for agg in aggs {
                 match agg.function() {
-                    Function::Count | Function::Size | Function::First | Function::Last => {}
-                    Function::Min | Function::Max => column.require_clear_order()?,
+                    _ if agg.weight() == Some(column.name()) => column.require_numbers()?,
+                    _ if agg.column() != column.name() => {}
+                    Count | Size | First | Last | NUnique => {}
+                    Min | Max | ArgMin | ArgMax => column.require_clear_order()?,
                     _ => column.require_numbers()?,
                 }
             }

@@ -14,7 +14,14 @@
 //! assert_eq!(extents[0], Extent { low: -2, high: 7 });
 //! ```
 
+mod floats;
+mod ranked;
+
 use arrow_buffer::i256;
+use bytemuck::{Pod, Zeroable};
+
+pub use floats::{Compensated, Moments, Weighted};
+pub use ranked::{Earliest, End, Peak, Stamp};
 
 /// A summary of some rows, which can absorb the summary of others.
 pub trait Primitive: Copy {
@@ -25,13 +32,13 @@ pub trait Primitive: Copy {
     fn merge(&mut self, other: Self);
 }
 
-/// A count.
+/// A count, or a sum that is known to be small.
 impl Primitive for i64 {
     const EMPTY: Self = 0;
 
     #[inline(always)]
     fn merge(&mut self, other: Self) {
-        *self += other;
+        *self = self.wrapping_add(other);
     }
 }
 
@@ -41,7 +48,7 @@ impl Primitive for i128 {
 
     #[inline(always)]
     fn merge(&mut self, other: Self) {
-        *self += other;
+        *self = self.wrapping_add(other);
     }
 }
 
@@ -82,12 +89,13 @@ impl Primitive for WideSum {
         // Only two of one sign can wrap, and then the sign flips.
         let [a, b, sum] = [self.low, other.low, low].map(|value| i64::from(value.is_negative()));
         let wrapped = if a == b { sum - a } else { 0 };
-        *self = Self { low, wraps: self.wraps + other.wraps + wrapped };
+        *self = Self { low, wraps: self.wraps.wrapping_add(other.wraps).wrapping_add(wrapped) };
     }
 }
 
 /// The least and greatest of some [keys](crate::WordKind::key).
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Extent {
     /// The least key.
     pub low: i64,

@@ -1,0 +1,39 @@
+//! `bucketwise group-by`.
+//!
+//! If a CSV column proves not to be what its first rows suggest, it starts again.
+
+use anyhow::Result;
+use bucketwise::Error;
+
+use crate::{
+    args::GroupByArgs,
+    input::{Passes, Table, csv::Misfit},
+    output::{Destination, Release},
+};
+
+pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
+    let destination = Destination::new(&args.common.output)?;
+    let mut table = args.common.open(&args.by, Passes::Several)?;
+    loop {
+        table.check_values(&args.common.aggs)?;
+        let Err(error) = attempt(args, &table, &destination) else { return Ok(()) };
+        // A sum of integers that overflows may yet prove to be one of floats.
+        let overflows = matches!(error.downcast_ref(), Some(Error::Overflow { .. }));
+        if !((overflows || error.is::<Misfit>()) && table.has_guessed_types()) {
+            return Err(error);
+        }
+        table.settle_types()?;
+    }
+}
+
+fn attempt(args: &GroupByArgs, table: &Table, destination: &Destination) -> Result<()> {
+    let mut stream = args.request().stream(&table.schemas())?;
+    let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
+    // No group is finished before the end, but a bad destination should fail before the work.
+    let mut output = destination.open(stream.schema(), Release::AtTheEnd)?;
+    table.read_with_progress(&columns, |mut batches| {
+        batches.try_for_each(|batch| Ok(stream.push(&batch?)?))
+    })?;
+    output.write(stream.finish()?.batches)?;
+    output.finish()
+}

@@ -1,0 +1,122 @@
+//! `n_unique`: a table of (group, value) pairs, and how many of them each group has.
+
+use std::sync::{Arc, OnceLock};
+
+use agg_core::{Nan, absent_rows, decode};
+use arrow_array::{Array, ArrayRef, Int64Array, LargeListArray, UInt64Array, cast::AsArray};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::{DataType, Field, FieldRef};
+use hash_grouper::{Grouper, Groupings, Keys};
+
+use crate::{
+    Error,
+    plan::{Key, Plan, Stage},
+};
+
+#[derive(Debug)]
+pub(crate) struct Uniques {
+    /// Its groups are numbered as if none had ever been discarded.
+    pairs: Grouper,
+    discarded: u64,
+    /// The group of each pair.
+    owners: Vec<u32>,
+    counts: Vec<i64>,
+    /// The pairs of each group, once they have been asked for.
+    by_group: OnceLock<Groupings>,
+    nan: Nan,
+}
+
+impl Uniques {
+    /// One for each column whose values `plan` counts.
+    pub(crate) fn all(plan: &Plan) -> Result<Vec<Self>, Error> {
+        let one = |key: &Key| {
+            Ok(Self {
+                pairs: plan.grouper([DataType::UInt64, key.data_type.clone()].into_iter())?,
+                discarded: 0,
+                owners: Vec::new(),
+                counts: Vec::new(),
+                by_group: OnceLock::new(),
+                nan: plan.settings.options.nan,
+            })
+        };
+        plan.uniques.iter().map(one).collect()
+    }
+
+    /// The item of the lists that `key`'s values are stored in.
+    pub(crate) fn item(data_type: &DataType) -> FieldRef {
+        Field::new_list_field(data_type.clone(), true).into()
+    }
+
+    pub(crate) fn resize(&mut self, groups: usize) {
+        self.by_group.take();
+        self.counts.resize(groups, 0);
+    }
+
+    /// Adds each of `values` to the group with its id, which must exist.
+    pub(crate) fn update(&mut self, values: ArrayRef, ids: &[u32]) -> Result<(), Error> {
+        self.by_group.take();
+        let values = if self.nan == Nan::Skip { decode(values)? } else { values };
+        let nulls = absent_rows(&values, self.nan);
+        let present: Option<Vec<_>> = nulls.map(|nulls| nulls.inner().set_indices_u32().collect());
+        let groups =
+            UInt64Array::from_iter_values(ids.iter().map(|&id| self.discarded + u64::from(id)));
+        let columns = [Arc::new(groups), values];
+        let keys = present.iter().fold(Keys::new(&columns), |keys, rows| keys.select(rows));
+        for id in self.pairs.populate_new_rows(keys)?.into_iter().map(|row| ids[row as usize]) {
+            self.owners.push(id);
+            self.counts[id as usize] += 1;
+        }
+        Ok(())
+    }
+
+    /// As [`update`](Self::update), for a stored list of values for each id.
+    pub(crate) fn merge(&mut self, lists: &dyn Array, ids: &[u32]) -> Result<(), Error> {
+        let lists = lists.as_list::<i64>();
+        let owners = ids
+            .iter()
+            .zip(lists.offsets().lengths())
+            .flat_map(|(&id, len)| std::iter::repeat_n(id, len));
+        let owners: Vec<_> = owners.collect();
+        self.update(lists.values().slice(lists.offsets()[0] as usize, owners.len()), &owners)
+    }
+
+    /// For each of `ids`, the number of its values, or as a state the values themselves.
+    pub(crate) fn read(&self, ids: &[u32], stage: Stage) -> Result<ArrayRef, Error> {
+        let counts = ids.iter().map(|&id| self.counts[id as usize]);
+        if stage == Stage::Finished {
+            return Ok(Arc::new(Int64Array::from_iter_values(counts)));
+        }
+        let by_group = self.by_group.get_or_init(|| {
+            Groupings::new(&self.owners, self.counts.len()).expect("every owner is a group")
+        });
+        let pairs =
+            ids.iter().flat_map(|&id| by_group.rows_of(id as usize)).map(|&pair| pair as u32);
+        let values = self.pairs.uniques_of(&pairs.collect::<Vec<_>>())?.remove(1);
+        let offsets = OffsetBuffer::from_lengths(counts.map(|count| count as usize));
+        Ok(Arc::new(LargeListArray::try_new(
+            Self::item(values.data_type()),
+            offsets,
+            values,
+            None,
+        )?))
+    }
+
+    /// Drops the first `groups` groups, whose rows must all have come before those of the others.
+    pub(crate) fn discard(&mut self, groups: usize) -> Result<(), Error> {
+        if groups > 0 {
+            let pairs = self.counts.drain(..groups).sum::<i64>() as usize;
+            self.pairs.discard_first(pairs)?;
+            self.owners.drain(..pairs);
+            self.owners.iter_mut().for_each(|owner| *owner -= groups as u32);
+            self.discarded += groups as u64;
+            self.by_group.take();
+        }
+        Ok(())
+    }
+}
+
+/// The counts that stored `lists` finish as.
+pub(crate) fn lengths(lists: &dyn Array) -> ArrayRef {
+    let lengths = lists.as_list::<i64>().offsets().lengths();
+    Arc::new(Int64Array::from_iter_values(lengths.map(|len| len as i64)))
+}

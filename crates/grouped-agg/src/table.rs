@@ -1,0 +1,279 @@
+//! The states that are a few words each: one record per group, for all columns together.
+//!
+//! ```text
+//! | bins for null rows | copies of hot groups | group 0 | group 1 | ...
+//!
+//! one record   | size | integer sums | float sums | extents, firsts, moments, ... |
+//! ```
+//!
+//! A block of rows is first [aimed](Table::aim): each row gets a *slot*, the start of the record
+//! that it updates. Every loop after that is the same for all rows, with no branch.
+//!
+//! An update of a record must wait for the one before, so a group that most rows belong to would
+//! stall the processor. Its rows are aimed at several copies in turn, which are then
+//! [settled](Table::settle) into it. Null rows are aimed at bins that nobody reads.
+
+use std::{marker::PhantomData, ops::Range};
+
+use agg_core::{lend, primitive::Primitive};
+use arrow_buffer::NullBuffer;
+use bucketwise_pages::{Pages, Refused};
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, dispatch};
+use prefetch_index::prefetch_index;
+
+// These are set by `cargo xtask bench groups`.
+
+const BINS: usize = 8;
+const COPIES: usize = 256;
+/// The leading ids that say whether a block has hot groups.
+const SAMPLE_IDS: usize = 64;
+/// Up to this size, asking for records ahead costs more than it saves.
+const CACHED_BYTES: usize = 512 << 10;
+/// How many rows ahead a record is asked for.
+const PREFETCH_ROWS: usize = 48;
+
+const SPARE_RECORDS: usize = BINS + COPIES;
+const LINE_WORDS: usize = 8;
+
+/// A primitive that is some words of a record.
+pub(crate) trait Words: Primitive + Pod {
+    const LEN: usize = size_of::<Self>() / size_of::<i64>();
+}
+
+impl<P: Primitive + Pod> Words for P {}
+
+/// Where a `P` is in every record.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Place<P>(pub(crate) usize, PhantomData<P>);
+
+/// Merges the primitive at one word of the table into that at another.
+type Merge = fn(&mut [i64], usize, usize);
+
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([i64; LINE_WORDS]);
+
+#[derive(Debug, Default)]
+pub(crate) struct Table {
+    lines: Pages<Line>,
+    /// The record of a group with no rows.
+    empty: Vec<i64>,
+    merges: Vec<(usize, Merge)>,
+    groups: usize,
+    /// The groups that were aimed at copies, and how many each has.
+    hot: (Range<u32>, u32),
+}
+
+impl Table {
+    /// Adds a primitive to the records. There must be no groups yet.
+    pub(crate) fn place<P: Words>(&mut self) -> Place<P> {
+        let start = self.empty.len();
+        self.empty.extend(bytemuck::cast_slice::<P, i64>(&[P::EMPTY]));
+        self.merges.push((start, |words, into, from| {
+            let other = *at::<P>(words, from);
+            at::<P>(words, into).merge(other);
+        }));
+        Place(start, PhantomData)
+    }
+
+    /// Pads short records so that none straddles two cache lines.
+    pub(crate) fn seal(&mut self) {
+        if self.empty.len() < LINE_WORDS {
+            self.empty.resize(self.empty.len().next_power_of_two(), 0);
+        }
+    }
+
+    pub(crate) fn groups(&self) -> usize {
+        self.groups
+    }
+
+    /// Adds empty groups, up to `groups` in all.
+    pub(crate) fn grow(&mut self, groups: usize) -> Result<(), Refused> {
+        let used = if self.lines.is_empty() { 0 } else { self.start(self.groups) };
+        let needed = groups.saturating_add(SPARE_RECORDS).saturating_mul(self.empty.len());
+        if needed > self.lines.len() * LINE_WORDS {
+            // Pages that are never touched cost nothing, so a large step only saves copying.
+            let lines = needed.div_ceil(LINE_WORDS).max(4 * self.lines.len());
+            self.lines.grow(lines, used.div_ceil(LINE_WORDS))?;
+        }
+        self.clear(used..needed);
+        self.groups = groups;
+        Ok(())
+    }
+
+    /// Drops the first `groups` groups.
+    pub(crate) fn discard(&mut self, groups: usize) {
+        let (kept, first) = (self.start(groups)..self.start(self.groups), self.start(0));
+        self.words().copy_within(kept, first);
+        self.groups -= groups;
+    }
+
+    /// The primitives of the groups with these `ids`, through `convert`.
+    pub(crate) fn read<P: Words, T>(
+        &self,
+        place: Place<P>,
+        ids: &[u32],
+        convert: impl Fn(P) -> T,
+    ) -> Vec<T> {
+        let words: &[i64] = bytemuck::cast_slice(&self.lines);
+        let record = |id: u32| &words[self.start(id as usize) + place.0..][..P::LEN];
+        ids.iter().map(|&id| convert(bytemuck::cast_slice(record(id))[0])).collect()
+    }
+
+    /// Gives each of `ids` a slot. [`settle`](Self::settle) must follow their updates.
+    pub(crate) fn aim<'s>(
+        &mut self,
+        level: Level,
+        ids: &[u32],
+        scratch: &'s mut Vec<usize>,
+    ) -> &'s [usize] {
+        let hot = hot_groups(level, ids);
+        let copies = if hot.len() * 32 <= COPIES { 8 } else { 4 };
+        let (slots, stride) = (lend(scratch, ids.len()), self.empty.len() as u32 as usize);
+        dispatch!(level, _ => {
+            let (first, len) = (hot.start, hot.len() as u32);
+            if len == 0 {
+                for (slot, &id) in slots.iter_mut().zip(ids) {
+                    *slot = id as usize * stride + SPARE_RECORDS * stride;
+                }
+            } else {
+                for (row, (slot, &id)) in slots.iter_mut().zip(ids).enumerate() {
+                    let nth = id.wrapping_sub(first);
+                    let copy = BINS + (nth.wrapping_mul(copies) | row as u32 & (copies - 1)) as usize;
+                    *slot = stride * if nth < len { copy } else { SPARE_RECORDS + id as usize };
+                }
+            }
+        });
+        self.hot = (hot, copies);
+        slots
+    }
+
+    /// `slots`, with the rows that are null aimed at the bins.
+    pub(crate) fn divert<'s>(
+        &self,
+        slots: &[usize],
+        nulls: &NullBuffer,
+        scratch: &'s mut Vec<usize>,
+    ) -> &'s [usize] {
+        scratch.clear();
+        scratch.extend_from_slice(slots);
+        for (bin, row) in (!nulls.inner()).set_indices().enumerate() {
+            scratch[row] = bin % BINS * self.empty.len();
+        }
+        scratch
+    }
+
+    /// Merges the copies into their groups.
+    pub(crate) fn settle(&mut self) {
+        let ((hot, copies), stride) = (std::mem::take(&mut self.hot), self.empty.len());
+        let records = BINS..BINS + hot.len() * copies as usize;
+        let words = bytemuck::cast_slice_mut(&mut self.lines);
+        for (nth, copy) in records.clone().enumerate() {
+            let group = SPARE_RECORDS + hot.start as usize + (nth >> copies.ilog2());
+            for &(place, merge) in &self.merges {
+                merge(words, group * stride + place, copy * stride + place);
+            }
+        }
+        self.clear(records.start * stride..records.end * stride);
+    }
+
+    /// Merges each of `items` into the primitive at `place` of its slot.
+    #[inline(always)]
+    pub(crate) fn scatter<P: Words>(
+        &mut self,
+        place: Place<P>,
+        slots: &[usize],
+        item: impl Fn(usize) -> P,
+    ) {
+        self.update(
+            place.0,
+            P::LEN,
+            slots,
+            #[inline(always)]
+            |words, row| at::<P>(words, 0).merge(item(row)),
+        );
+    }
+
+    /// Calls `update` with `len` words from `start` of each row's record. This is the one hot loop.
+    #[inline(always)]
+    pub(crate) fn update(
+        &mut self,
+        start: usize,
+        len: usize,
+        slots: &[usize],
+        update: impl Fn(&mut [i64], usize),
+    ) {
+        let is_cached = self.start(self.groups) * size_of::<i64>() <= CACHED_BYTES;
+        let words = &mut self.words()[start..];
+        // No slot is past this, and saying so spares the loops a bounds check.
+        let last = words.len().checked_sub(len).expect("there are spare records");
+        let (first, ahead) = if is_cached {
+            Default::default()
+        } else {
+            slots.split_at(PREFETCH_ROWS.min(slots.len()))
+        };
+        first.iter().for_each(|&slot| prefetch_index(&*words, slot));
+        for row in 0..ahead.len().min(slots.len()) {
+            prefetch_index(&*words, ahead[row]);
+            update(&mut words[slots[row].min(last)..][..len], row);
+        }
+        for row in ahead.len()..slots.len() {
+            update(&mut words[slots[row].min(last)..][..len], row);
+        }
+    }
+
+    fn start(&self, group: usize) -> usize {
+        (SPARE_RECORDS + group) * self.empty.len()
+    }
+
+    fn words(&mut self) -> &mut [i64] {
+        bytemuck::cast_slice_mut(&mut self.lines)
+    }
+
+    /// Empties whole records, by doubling, which beats a short copy for each.
+    fn clear(&mut self, range: Range<usize>) {
+        let words = &mut bytemuck::cast_slice_mut::<_, i64>(&mut self.lines)[range];
+        let Some(first) = words.get_mut(..self.empty.len()) else { return };
+        first.copy_from_slice(&self.empty);
+        let (mut done, most) = (first.len(), 256 * first.len());
+        while done < words.len() {
+            let step = done.min(most).min(words.len() - done);
+            words.copy_within(..step, done);
+            done += step;
+        }
+    }
+}
+
+#[inline(always)]
+fn at<P: Words>(words: &mut [i64], start: usize) -> &mut P {
+    &mut bytemuck::cast_slice_mut(&mut words[start..][..P::LEN])[0]
+}
+
+/// The groups to make copies of, if a sample shows that rows often follow one of their own group:
+/// all in the block if they are few, and otherwise the one that did so last.
+fn hot_groups(level: Level, ids: &[u32]) -> Range<u32> {
+    let Some(sample) = ids.first_chunk::<SAMPLE_IDS>().filter(|_| ids.len() >= COPIES) else {
+        return 0..0;
+    };
+    let repeats = || sample.iter().zip(&sample[1..]).filter(|(earlier, later)| earlier == later);
+    if 5 * repeats().count() < SAMPLE_IDS {
+        return 0..0;
+    }
+    let (least, most) = extent(level, ids);
+    match repeats().next_back() {
+        Some((&id, _)) if (most - least) as usize >= COPIES / 4 => id..id + 1,
+        _ => least..most + 1,
+    }
+}
+
+/// The least and greatest of `ids`.
+pub(crate) fn extent(level: Level, ids: &[u32]) -> (u32, u32) {
+    dispatch!(level, _ => {
+        let (mut least, mut most) = (u32::MAX, 0);
+        for &id in ids {
+            (least, most) = (least.min(id), most.max(id));
+        }
+        (least, most)
+    })
+}
