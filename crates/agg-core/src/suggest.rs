@@ -8,7 +8,7 @@ pub struct Suggestion {
 }
 
 /// The most names that a message lists.
-const SHOWN: usize = 12;
+const SHOWN: usize = 20;
 
 impl Suggestion {
     /// Looks for `name` among `choices`, allowing for case and a few slips.

@@ -7,7 +7,7 @@ use std::{
     io::{BufRead, BufReader, Write},
 };
 
-use common::Folder;
+use common::{Folder, assert_alike};
 
 #[test]
 fn the_samples_days_match_duckdb() {
@@ -20,17 +20,7 @@ fn the_samples_days_match_duckdb() {
     });
     let found =
         Folder::new().output(&format!("nyc.parquet --every 1d{}", aggs.collect::<String>()), "");
-    assert_eq!(found.lines().count(), 365);
-    for (found, expected) in found.lines().zip(expected.lines()) {
-        let is_same = |(a, b): (&str, &str)| {
-            a == b
-                || matches!((a.parse::<f64>(), b.parse::<f64>()), (Ok(a), Ok(b)) if (a - b).abs() < 1e-9)
-        };
-        assert!(
-            found.split(',').zip(expected.split(',')).all(is_same),
-            "{found} is not {expected}"
-        );
-    }
+    assert_alike(&found, expected);
 }
 
 #[test]

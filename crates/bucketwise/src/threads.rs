@@ -25,6 +25,11 @@ impl Threads {
         Self { stated: Some(count), ..Self::default() }
     }
 
+    /// Whether there is sure to be only the caller's thread.
+    pub(crate) fn is_single(&self) -> bool {
+        self.stated == Some(NonZeroUsize::MIN)
+    }
+
     /// Asking starts rayon's global pool, so small inputs should not.
     pub(crate) fn count(&self) -> usize {
         self.stated.map_or_else(rayon::current_num_threads, |count| count.get().min(MAX_THREADS))

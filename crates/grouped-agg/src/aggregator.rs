@@ -5,6 +5,7 @@ use arrow_array::ArrayRef;
 
 use crate::{
     Error, Plan, SimdLevel, States, Values,
+    block::Block,
     column::{Aimed, Column, Scratch},
     sums::{Addends, Sum},
     table::{Place, Table, extent},
@@ -211,7 +212,8 @@ impl Aggregator {
                 .iter_mut()
                 .for_each(|sum| sum.prepare(level, block.as_ref(), ids, &mut addends));
         }
-        addends.add(table, aimed.slots);
+        let inputs: Vec<_> = blocks.iter().flatten().flat_map(Block::bytes).collect();
+        addends.add(table, aimed.slots, &inputs);
         let mut present = columns
             .iter_mut()
             .zip(&blocks)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use agg_core::{Plan, absent_rows, decode, decoded_type};
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, downcast_primitive_array};
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
@@ -67,6 +67,17 @@ impl Values<'_> {
 }
 
 impl Block {
+    /// The bytes of its values and of their partners, where those are of fixed width.
+    pub(crate) fn bytes(&self) -> impl Iterator<Item = &[u8]> {
+        [&self.array].into_iter().chain(&self.partner).filter_map(|array| {
+            let array = &**array;
+            downcast_primitive_array! {
+                array => Some(array.values().inner().as_slice()),
+                _ => None
+            }
+        })
+    }
+
     pub(crate) fn valid_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.array.len())
             .filter(|&row| self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))

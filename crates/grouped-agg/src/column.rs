@@ -69,6 +69,8 @@ impl Column {
             wanted.map(|_| table.place())
         }
         let (states, word_type) = (plan.new_states(), WordType::of(plan.value_type()));
+        // Among copies, the large terms of a compensated sum that cancel would be kept apart.
+        table.keeps_order |= states.compensated.is_some();
         let places = Places {
             extent: place(table, word_type.and(states.extremes.as_ref())),
             ends: [&states.firsts, &states.lasts]
@@ -138,8 +140,8 @@ impl Column {
             let (if_negative, always) = kind.key_flips();
             let key = |word: i64| word ^ (word >> 63 & if_negative) ^ always;
             scatter(table, extent, slots, |row| Extent::of(key(words[row])));
-            scatter(table, ends[0], slots, |row| Earliest { rank: stamp(row), word: words[row] });
-            scatter(table, ends[1], slots, |row| Earliest {
+            offer(table, ends[0], slots, |row| Earliest { rank: stamp(row), word: words[row] });
+            offer(table, ends[1], slots, |row| Earliest {
                 rank: stamp(row).reversed(),
                 word: words[row],
             });
@@ -275,4 +277,28 @@ fn scatter<P: Words>(
     if let Some(place) = place {
         table.scatter(place, slots, item);
     }
+}
+
+/// As [`scatter`]. In a small table each group has many rows, and then nearly all of them win, or
+/// nearly none. A branch that is so easy to foresee beats storing every time.
+#[inline(always)]
+fn offer(
+    table: &mut Table,
+    place: Option<Place<Earliest>>,
+    slots: &[usize],
+    item: impl Fn(usize) -> Earliest,
+) {
+    let Some(place) = place.filter(|_| table.is_cached()) else {
+        return scatter(table, place, slots, item);
+    };
+    table.visit(
+        place,
+        slots,
+        #[inline(always)]
+        |own, row| {
+            if item(row).rank < own.rank {
+                *own = item(row);
+            }
+        },
+    );
 }

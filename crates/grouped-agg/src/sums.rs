@@ -129,17 +129,22 @@ impl Sum {
 
 impl Addends<'_> {
     /// Counts each row in its record's size, and adds its words.
-    pub(crate) fn add(mut self, table: &mut Table, slots: &[usize]) {
+    pub(crate) fn add(mut self, table: &mut Table, slots: &[usize], mut inputs: &[&[u8]]) {
         self.integers.insert(0, &ONES[..slots.len()]);
         let (mut integers, mut floats, mut start) = (&self.integers[..], &self.floats[..], 0);
         while !integers.is_empty() || !floats.is_empty() {
             let some_integers = integers.split_off(..integers.len().min(FUSED)).unwrap_or_default();
             let adjoining = if integers.is_empty() { floats.len().min(FUSED) } else { 0 };
             let some_floats = floats.split_off(..adjoining).unwrap_or_default();
+            // The last loop takes all inputs that are left.
+            let is_last = integers.is_empty() && floats.is_empty();
+            let share = if is_last { inputs.len() } else { inputs.len().min(FUSED) };
+            let some_inputs = inputs.split_off(..share).unwrap_or_default();
             LOOPS[some_integers.len()][some_floats.len()](
                 table,
                 start,
                 slots,
+                some_inputs,
                 some_integers,
                 some_floats,
             );
@@ -148,7 +153,7 @@ impl Addends<'_> {
     }
 }
 
-type Loop = fn(&mut Table, usize, &[usize], &[&[i64]], &[&[i64]]);
+type Loop = fn(&mut Table, usize, &[usize], &[&[u8]], &[&[i64]], &[&[i64]]);
 
 const fn loops<const I: usize>() -> [Loop; FUSED + 1] {
     [add::<I, 0>, add::<I, 1>, add::<I, 2>, add::<I, 3>]
@@ -161,6 +166,7 @@ fn add<const I: usize, const F: usize>(
     table: &mut Table,
     start: usize,
     slots: &[usize],
+    inputs: &[&[u8]],
     integers: &[&[i64]],
     floats: &[&[i64]],
 ) {
@@ -171,6 +177,7 @@ fn add<const I: usize, const F: usize>(
         start,
         I + F,
         slots,
+        inputs,
         #[inline(always)]
         |words, row| {
             for at in 0..I {

@@ -22,6 +22,8 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch};
 use prefetch_index::prefetch_index;
 
+use crate::aggregator::BLOCK_ROWS;
+
 // These are set by `cargo xtask bench groups`.
 
 const BINS: usize = 8;
@@ -33,6 +35,8 @@ const CACHED_BYTES: usize = 512 << 10;
 /// How many rows ahead a record is asked for.
 const PREFETCH_ROWS: usize = 48;
 
+/// The rows of two cache lines of words.
+const STEP_ROWS: usize = 16;
 const SPARE_RECORDS: usize = BINS + COPIES;
 const LINE_WORDS: usize = 8;
 
@@ -63,6 +67,8 @@ pub(crate) struct Table {
     groups: usize,
     /// The groups that were aimed at copies, and how many each has.
     hot: (Range<u32>, u32),
+    /// Whether some primitive needs a group's rows in order, which rules copies out.
+    pub(crate) keeps_order: bool,
 }
 
 impl Table {
@@ -128,7 +134,7 @@ impl Table {
         ids: &[u32],
         scratch: &'s mut Vec<usize>,
     ) -> &'s [usize] {
-        let hot = hot_groups(level, ids);
+        let hot = if self.keeps_order { 0..0 } else { hot_groups(level, ids) };
         let copies = if hot.len() * 32 <= COPIES { 8 } else { 4 };
         let (slots, stride) = (lend(scratch, ids.len()), self.empty.len() as u32 as usize);
         dispatch!(level, _ => {
@@ -178,7 +184,12 @@ impl Table {
         self.clear(records.start * stride..records.end * stride);
     }
 
-    /// Merges each of `items` into the primitive at `place` of its slot.
+    /// Whether the records in use are few enough to stay in cache.
+    pub(crate) fn is_cached(&self) -> bool {
+        self.start(self.groups) * size_of::<i64>() <= CACHED_BYTES
+    }
+
+    /// Merges the `item` of each row into the primitive at `place` of its slot.
     #[inline(always)]
     pub(crate) fn scatter<P: Words>(
         &mut self,
@@ -186,40 +197,70 @@ impl Table {
         slots: &[usize],
         item: impl Fn(usize) -> P,
     ) {
+        self.visit(
+            place,
+            slots,
+            #[inline(always)]
+            |own, row| own.merge(item(row)),
+        );
+    }
+
+    /// Calls `visit` with each row and the primitive at `place` of its slot.
+    #[inline(always)]
+    pub(crate) fn visit<P: Words>(
+        &mut self,
+        place: Place<P>,
+        slots: &[usize],
+        visit: impl Fn(&mut P, usize),
+    ) {
         self.update(
             place.0,
             P::LEN,
             slots,
+            &[],
             #[inline(always)]
-            |words, row| at::<P>(words, 0).merge(item(row)),
+            |words, row| visit(at(words, 0), row),
         );
     }
 
     /// Calls `update` with `len` words from `start` of each row's record. This is the one hot loop.
+    ///
+    /// It waits on no stream, so it is the time to fetch what follows `inputs`, the bytes that the
+    /// block came from. Without that, reading the next block from memory takes as long again.
     #[inline(always)]
     pub(crate) fn update(
         &mut self,
         start: usize,
         len: usize,
         slots: &[usize],
+        inputs: &[&[u8]],
         update: impl Fn(&mut [i64], usize),
     ) {
-        let is_cached = self.start(self.groups) * size_of::<i64>() <= CACHED_BYTES;
+        let is_cached = self.is_cached();
         let words = &mut self.words()[start..];
         // No slot is past this, and saying so spares the loops a bounds check.
         let last = words.len().checked_sub(len).expect("there are spare records");
-        let (first, ahead) = if is_cached {
-            Default::default()
-        } else {
-            slots.split_at(PREFETCH_ROWS.min(slots.len()))
-        };
-        first.iter().for_each(|&slot| prefetch_index(&*words, slot));
-        for row in 0..ahead.len().min(slots.len()) {
-            prefetch_index(&*words, ahead[row]);
-            update(&mut words[slots[row].min(last)..][..len], row);
+        let ahead = slots.get(PREFETCH_ROWS..).filter(|_| !is_cached).unwrap_or_default();
+        slots
+            .iter()
+            .take(PREFETCH_ROWS.min(ahead.len()))
+            .for_each(|&slot| prefetch_index(&*words, slot));
+        let mut done = 0;
+        while slots.len() - done >= STEP_ROWS {
+            for input in inputs {
+                let width = input.len() >> BLOCK_ROWS.ilog2();
+                prefetch_index(input, input.len() + done * width);
+                prefetch_index(input, input.len() + (done + STEP_ROWS / 2) * width);
+            }
+            let later = ahead.get(done..).and_then(<[usize]>::first_chunk::<STEP_ROWS>);
+            later.into_iter().flatten().for_each(|&slot| prefetch_index(&*words, slot));
+            for row in done..done + STEP_ROWS {
+                update(&mut words[slots[row].min(last)..][..len], row);
+            }
+            done += STEP_ROWS;
         }
-        for row in ahead.len()..slots.len() {
-            update(&mut words[slots[row].min(last)..][..len], row);
+        for (row, slot) in slots.iter().enumerate().skip(done) {
+            update(&mut words[last.min(*slot)..][..len], row);
         }
     }
 

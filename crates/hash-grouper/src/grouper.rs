@@ -12,7 +12,6 @@ use crate::{
     id::ABSENT,
     keys::Rows,
     lanes::room,
-    select::{Test, count},
     spec::Spec,
     table::{Table, hash},
 };
@@ -223,14 +222,22 @@ fn note_new_rows(
     ids: &[u32],
     new_rows: &mut Vec<u32>,
 ) {
+    const STEP: usize = 32;
     let mut found = new_rows.len();
-    if count(level, ids, Test::Is((groups_before + found) as u32)) == 0 {
-        return;
-    }
-    new_rows.resize(found + ids.len(), 0);
-    for (position, &id) in ids.iter().enumerate() {
-        new_rows[found] = rows.row(position) as u32;
-        found += usize::from(id as usize == groups_before + found);
-    }
+    dispatch!(level, _ => {
+        for (first, ids) in (0..).step_by(STEP).zip(ids.chunks(STEP)) {
+            let next = (groups_before + found) as u32;
+            if ids.iter().fold(false, |any, &id| any | (id == next)) {
+                let (firsts, mut next) = (&mut room(new_rows, found + STEP)[found..], next);
+                let start = next;
+                for (position, &id) in (first..).zip(ids) {
+                    firsts[(next - start) as usize % STEP] = position;
+                    next += u32::from(id == next);
+                }
+                firsts[..(next - start) as usize].iter_mut().for_each(|at| *at = rows.row(*at as usize) as u32);
+                found += (next - start) as usize;
+            }
+        }
+    });
     new_rows.truncate(found);
 }

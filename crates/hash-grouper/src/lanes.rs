@@ -113,6 +113,7 @@ pub(crate) struct Lanes {
     pub(crate) lanes: Vec<Lane>,
     /// What the places point into.
     pub(crate) buffers: Vec<Buffer>,
+    pub(crate) input: Option<Buffer>,
 }
 
 impl Lanes {
@@ -128,6 +129,7 @@ impl Lanes {
     pub(crate) fn release(&mut self) {
         self.lanes.iter_mut().for_each(Lane::clear);
         self.buffers.clear();
+        self.input = None;
     }
 
     /// Makes these the keys at `positions` of `from`.
@@ -156,12 +158,9 @@ impl Lanes {
         })
     }
 
-    /// The first key lane if it is the caller's own array, and otherwise nothing.
-    pub(crate) fn input(&self) -> &[u64] {
-        match self.lanes.first() {
-            Some(Lane { state: State::Shared(numbers), .. }) => numbers,
-            _ => &[],
-        }
+    /// The caller's own bytes of the first column, if it is of fixed width and none were skipped.
+    pub(crate) fn input(&self) -> &[u8] {
+        self.input.as_deref().unwrap_or_default()
     }
 
     pub(crate) fn has_long(&self, shape: &Shape) -> bool {

@@ -76,7 +76,8 @@ impl Scratch {
     pub(crate) fn filter_lanes(&mut self, table: &Table, context: Context) {
         self.trust = None;
         let Self { lanes, subset, runs, .. } = self;
-        let may_skip = !table.is_cheap() && !lanes.has_long(context.shape);
+        let may_skip =
+            (!table.is_cheap() || self.probe.brought_many) && !lanes.has_long(context.shape);
         let heads =
             may_skip.then(|| runs.find(context.options.simd, lanes.keys(context.shape), lanes.len));
         self.has_runs =

@@ -59,7 +59,7 @@ pub enum Seam {
 /// Aggregates the ranges of one column as its rows arrive.
 ///
 /// All functions share one read of the column. The results are the same however the rows are
-/// spread over chunks and updates: to rounding for `fsum`, `var`, `std` and `wmean`, and otherwise
+/// spread over chunks and updates: to rounding for `var`, `std` and `wmean`, and otherwise
 /// to the bit.
 #[derive(Debug, Clone)]
 pub struct Aggregator {

@@ -7,7 +7,7 @@ use crate::{Output, states::Need};
 
 pub(super) fn fsum(input: &DataType) -> Result<Output, Takes> {
     if !input.is_floating() {
-        return Err("floats; the sum of other types is already exact");
+        return Err("floats");
     }
     Ok(output(DataType::Float64, Need::Compensated, |finishing, _| {
         Ok(sum::floats(finishing, entries(&finishing.states.compensated), |sum| sum.total()))

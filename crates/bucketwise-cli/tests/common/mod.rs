@@ -36,10 +36,12 @@ impl Folder {
         fs::write(self.path(name), bytes).unwrap();
     }
 
-    /// `bucketwise resample` with `arguments`, split at spaces, and all three streams piped.
+    /// The command with `arguments`, split at spaces, and all three streams piped. It resamples
+    /// unless they start with `group-by`.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bucketwise"));
-        command.arg("resample").args(arguments.split(' ')).current_dir(self.0.path());
+        command.args((!arguments.starts_with("group-by")).then_some("resample"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -63,5 +65,23 @@ impl Folder {
         let outcome = self.run(arguments, input);
         assert_eq!(outcome.code, 0, "{arguments}: {}", outcome.stderr);
         outcome.stdout
+    }
+}
+
+/// Panics unless two CSV texts have the same cells, with numbers equal to nine digits.
+#[allow(dead_code, reason = "not every test file compares with DuckDB")]
+#[track_caller]
+pub(crate) fn assert_alike(found: &str, expected: &str) {
+    let is_same = |(a, b): (&str, &str)| {
+        a == b
+            || matches!((a.parse::<f64>(), b.parse::<f64>()), (Ok(a), Ok(b)) if (a - b).abs() < 1e-9 * b.abs().max(1.0))
+    };
+    assert_eq!(found.lines().count(), expected.lines().count());
+    for (found, expected) in found.lines().zip(expected.lines()) {
+        let (cells, others) = (found.split(','), expected.split(','));
+        assert!(
+            cells.clone().count() == others.clone().count() && cells.zip(others).all(is_same),
+            "{found} is not {expected}"
+        );
     }
 }

@@ -21,6 +21,7 @@ use self::{load::Load, shard::Shard};
 use crate::{
     Error,
     plan::{Plan, Stage},
+    settings::Settings,
     table::Table,
 };
 
@@ -69,10 +70,16 @@ impl Engine {
     /// Consumes and clears `table`, which `batch` was just pushed to, if it holds a round.
     pub(crate) fn offer(&mut self, table: &mut Table, batch: &RecordBatch) -> Result<(), Error> {
         self.waiting_bytes += batch.get_array_memory_size();
-        let is_worth_threads = self.plan.threads_worth(table.rows(), true) > 1;
-        let threads = if is_worth_threads { self.plan.settings.threads.count() } else { 2 };
-        let rows = self.plan.settings.tuning.round_rows.get().saturating_mul(threads);
-        if threads == 1 || table.rows() >= rows || self.waiting_bytes >= ROUND_BYTES * threads {
+        let Settings { threads, tuning, .. } = &self.plan.settings;
+        let is_full = |count: usize| {
+            count == 1
+                || table.rows() / count >= tuning.round_rows.get()
+                || self.waiting_bytes / count >= ROUND_BYTES
+        };
+        // Counting the threads starts them, which a short stream need not.
+        let is_short =
+            self.plan.threads_worth(table.rows(), true) <= 1 && self.waiting_bytes < ROUND_BYTES;
+        if threads.is_single() || (!is_short && is_full(threads.count())) {
             self.consume(table)?;
             table.clear();
         }

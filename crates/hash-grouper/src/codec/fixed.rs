@@ -29,6 +29,15 @@ fn width(data_type: &DataType) -> Option<usize> {
     }
 }
 
+/// The bytes of consecutive `rows` of a primitive array.
+pub(super) fn bytes(array: &dyn Array, rows: &Rows) -> Option<Buffer> {
+    let Rows::Range(rows) = rows else { return None };
+    downcast_primitive_array! {
+        array => Some(array.values().slice(rows.start, rows.len()).into_inner()),
+        _ => None
+    }
+}
+
 /// Signed integers keep their sign, so that a range around zero stays narrow.
 pub(super) fn encode(array: &dyn Array, rows: &Rows, options: &Options, lanes: &mut [Lane]) {
     let (level, floats, data_type) = (options.simd, options.floats, array.data_type());

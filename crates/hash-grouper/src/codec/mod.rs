@@ -142,6 +142,7 @@ impl Codec {
         workspace: &mut Workspace,
     ) -> Result<(), Error> {
         lanes.reset(&self.shape, rows.len());
+        lanes.input = keys.columns.first().and_then(|array| fixed::bytes(array, rows));
         let mut columns = self.columns.iter().zip(keys.columns);
         columns.try_for_each(|(column, array)| {
             column.encode(&**array, rows, options, hash, lanes, workspace)

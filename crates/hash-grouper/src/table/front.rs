@@ -74,7 +74,7 @@ impl Front {
         &self,
         level: Level,
         hashes: &[u64],
-        input: &[u64],
+        input: &[u8],
         stored: &mut [u64],
         ids: &mut [u32],
     ) {

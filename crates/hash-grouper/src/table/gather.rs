@@ -6,7 +6,7 @@ use super::lines::PREFETCH_KEYS;
 
 /// Up to this size, asking for words ahead costs more than it saves. Set by `cargo xtask bench keys`.
 pub(super) const CACHED_BYTES: usize = 1 << 20;
-/// Keys to a cache line of input.
+/// Keys to a cache line of 64-bit input.
 const STEP: usize = 8;
 
 /// Writes `load` of each of `keys` to `results`.
@@ -17,14 +17,15 @@ const STEP: usize = 8;
 pub(crate) fn gather<K: Copy, R>(
     keys: &[K],
     results: &mut [R],
-    input: &[u64],
+    input: &[u8],
     load: impl Fn(K) -> R,
 ) {
     let ((steps, tail), (result_steps, result_tail)) =
         (keys.as_chunks::<STEP>(), results.as_chunks_mut::<STEP>());
+    let step_bytes = input.len() / steps.len().max(1);
     for (step, (keys, results)) in steps.iter().zip(result_steps).enumerate() {
         if !input.is_empty() {
-            prefetch_index(input, input.len() + step * STEP);
+            prefetch_index(input, input.len() + step * step_bytes);
         }
         results.iter_mut().zip(keys).for_each(|(result, &key)| *result = load(key));
     }

@@ -36,7 +36,7 @@ impl Table {
         let outcome =
             if absent.is_empty() { Ok(()) } else { self.insert_at(context, lanes, absent, probe) };
         let count = absent.len();
-        probe.selection = selection;
+        (probe.selection, probe.brought_many) = (selection, 8 * count > lanes.len);
         outcome?;
         self.tend_front(context);
         Ok(count)

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     id::{ABSENT, UNSURE},
-    lanes::{Lanes, room},
+    lanes::{Lanes, long_len, room},
     select::{Test, count},
 };
 
@@ -130,7 +130,7 @@ impl Table {
     }
 }
 
-fn read_array(slots: &[u32], words: &[u64], input: &[u64], ids: &mut [u32]) {
+fn read_array(slots: &[u32], words: &[u64], input: &[u8], ids: &mut [u32]) {
     let Some(last) = slots.len().checked_sub(1) else { return };
     gather(words, ids, input, move |word| slots[word as usize & last].wrapping_sub(1));
 }
@@ -139,7 +139,7 @@ fn read_bloom(
     level: Level,
     bloom: &[u64],
     hashes: &[u64],
-    input: &[u64],
+    input: &[u8],
     stored: &mut [u64],
     ids: &mut [u32],
 ) {
@@ -168,7 +168,7 @@ fn check_all(
     level: Level,
     store: &Store,
     words: &[u64],
-    mut input: &[u64],
+    mut input: &[u8],
     stored: &mut [u64],
     ids: &mut [u32],
 ) {
@@ -223,6 +223,8 @@ fn check_text(level: Level, store: &Store, batch: ManyWords, starts: &mut [u64],
                 if let Some(&later) = starts.get(at + PREFETCH_TEXTS) {
                     prefetch_index(text, later as usize);
                     prefetch_index(text, later as usize + BLOCK_BYTES - 1);
+                    let blocks = long_len(column.highs[at + PREFETCH_TEXTS]).next_multiple_of(BLOCK_BYTES);
+                    prefetch_index(text, (later as usize + blocks).wrapping_sub(1));
                 }
                 let (bytes, len) = column.onwards(at);
                 prefetch_index(bytes, PREFETCH_TEXTS * len);

@@ -97,6 +97,8 @@ pub(crate) struct Probe {
     selection: Selection,
     /// Whether most keys of the last batch were present, which decides how best to filter.
     mostly_hits: bool,
+    /// Whether many keys of the last batch reached the third stage, which is never cheap.
+    pub(crate) brought_many: bool,
     /// Whether the guesses need no check.
     is_exact: bool,
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use agg_core::{
     FloatReader, States, lend,
-    primitive::{Compensated, End, Moments, Peak, Primitive, Weighted},
+    primitive::{End, Moments, Peak, Primitive, Weighted},
 };
 use arrow_array::Array;
 use fearless_simd::{Level, dispatch};
@@ -49,13 +49,10 @@ impl Dense {
         let weights = weights.map(|weights| squeeze(block.validity, weights, kept_weights));
         let cuts = squeeze_cuts(level, block.validity, block.cuts, &mut self.starts);
         if let Some(sums) = compensated {
-            merge_each(
-                level,
-                cuts,
-                sums,
-                #[inline(always)]
-                |rows| compensated_sum(&values[rows]),
-            );
+            // In order, since in lanes the large terms that cancel would be kept apart.
+            cuts.for_each(sums, |sum, rows| {
+                *sum = values[rows].iter().fold(*sum, |sum, &value| sum.plus(value))
+            });
         }
         if let Some(moments) = moments {
             merge_each(
@@ -191,25 +188,4 @@ fn spread(values: &[f64]) -> Moments {
     let mean = sum(values, values, |value, _| value - base) / count;
     let squares = sum(values, values, |value, _| (value - base - mean).powi(2));
     Moments { count, base, mean, squares }
-}
-
-#[inline(always)]
-fn compensated_sum(values: &[f64]) -> Compensated {
-    // Joining the lanes costs as much as this many values.
-    let (vectors, tail) =
-        if values.len() < 2 * LANES { (&[][..], values) } else { values.as_chunks::<LANES>() };
-    let mut total = tail.iter().fold(Compensated::EMPTY, |total, &value| total.plus(value));
-    if !vectors.is_empty() {
-        let (mut sums, mut errors) = ([f64::EMPTY; LANES], [0.0; LANES]);
-        for values in vectors {
-            for lane in 0..LANES {
-                let next = Compensated { sum: sums[lane], error: errors[lane] }.plus(values[lane]);
-                (sums[lane], errors[lane]) = (next.sum, next.error);
-            }
-        }
-        sums.into_iter()
-            .zip(errors)
-            .for_each(|(sum, error)| total.merge(Compensated { sum, error }));
-    }
-    total
 }
