@@ -151,8 +151,8 @@ pub fn aggregate_beside(
         }),
         "sum" | "fsum" => sums(array.data_type(), enough.collect())?,
         "mean" => means(array.data_type(), enough.collect()),
-        "var" => of_floats(&|floats, _| Some(variance(&floats))),
-        "std" => of_floats(&|floats, _| Some(variance(&floats).sqrt())),
+        "var" => of_floats(&|_, group| Some(variance(group, array.data_type()))),
+        "std" => of_floats(&|_, group| Some(variance(group, array.data_type()).sqrt())),
         "median" => of_floats(&|floats, _| Some(quantile(floats, 0.5))),
         "wmean" => of_floats(&|floats, group| {
             let (array, values) = weights.as_ref().unwrap();
@@ -193,10 +193,17 @@ pub fn tolerance(name: &str, input: &DataType) -> f64 {
     }
 }
 
-fn variance(floats: &[f64]) -> f64 {
-    let shifted = || floats.iter().map(|float| float - floats[0]);
-    let mean = shifted().sum::<f64>() / floats.len() as f64;
-    shifted().map(|float| (float - mean).powi(2)).sum::<f64>() / (floats.len() - 1) as f64
+fn variance(group: &Group, input: &DataType) -> f64 {
+    let distance = |(_, value): &(usize, Value)| match (value, &group[0].1) {
+        (Value::Exact(own), Value::Exact(first)) if input.is_integer() => {
+            Value::Exact(*own - *first).float(input)
+        }
+        (own, first) => own.float(input) - first.float(input),
+    };
+    let distances: Vec<_> = group.iter().map(distance).collect();
+    let mean = distances.iter().sum::<f64>() / group.len() as f64;
+    distances.iter().map(|distance| (distance - mean).powi(2)).sum::<f64>()
+        / (group.len() - 1) as f64
 }
 
 fn quantile(mut floats: Vec<f64>, fraction: f64) -> f64 {

@@ -104,6 +104,13 @@ impl Plan {
         Self { is_stamped: true, ..self }
     }
 
+    /// Has stamps go by row alone, for rows that come in time order and states that are not kept.
+    #[must_use]
+    pub fn in_time_order(mut self) -> Self {
+        self.is_stamped = false;
+        Self { partner_type: self.partner_type().cloned(), ..self }
+    }
+
     /// The type of the partner column, if any primitive reads it.
     pub fn partner_type(&self) -> Option<&DataType> {
         let reads = |output: &Output| match output.need {

@@ -66,6 +66,7 @@ pub fn absent_rows(array: &dyn Array, nan: Nan) -> Option<NullBuffer> {
 pub struct FloatReader {
     words: Vec<i64>,
     floats: Vec<f64>,
+    remainders: Vec<f64>,
 }
 
 impl FloatReader {
@@ -99,6 +100,37 @@ impl FloatReader {
             WordKind::Signed if unit == 1.0 => convert(simd, words, floats, |word| word as f64),
             WordKind::Signed => convert(simd, words, floats, |word| word as f64 / unit),
         }
+    }
+
+    /// What each value of `rows` lacks as [`read`](Self::read) gives it, if they are integers and
+    /// some are too large for a float to hold.
+    ///
+    /// # Panics
+    ///
+    /// If `rows` reaches past the end of `array`.
+    pub fn remainders(
+        &mut self,
+        simd: Level,
+        array: &dyn Array,
+        rows: Range<usize>,
+    ) -> Option<&[f64]> {
+        let is_wide = matches!(array.data_type(), DataType::Int64 | DataType::UInt64);
+        let word_type = WordType::of(array.data_type()).filter(|_| is_wide)?;
+        let (words, is_signed) = (
+            word_type.read(simd, array, rows, &mut self.words),
+            word_type.kind() == WordKind::Signed,
+        );
+        let magnitude = |word: i64| if is_signed { word.unsigned_abs() } else { word as u64 };
+        let all_bits =
+            dispatch!(simd, _ => words.iter().fold(0, |all, &word| all | magnitude(word)));
+        // The halves are exact, so what their sum loses can be worked out.
+        let remainder = |word: i64| {
+            let (high, low) = (word & !i64::from(u32::MAX), f64::from(word as u32));
+            let high = if is_signed { high as f64 } else { high as u64 as f64 };
+            high - (high + low) + low
+        };
+        (all_bits >> f64::MANTISSA_DIGITS != 0)
+            .then(|| convert(simd, words, &mut self.remainders, remainder))
     }
 }
 

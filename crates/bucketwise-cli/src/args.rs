@@ -120,8 +120,18 @@ impl CommonArgs {
     /// The files, of which the columns `by` are keys.
     pub(crate) fn open(&self, by: &[String], passes: Passes) -> anyhow::Result<Table> {
         let threads = self.threads.or(std::thread::available_parallelism().ok());
+        // A column that is also computed with is numbers, however they are written.
+        let is_told_apart = |agg: &Agg| {
+            matches!(agg.function(), Function::NUnique | Function::Count | Function::Size)
+        };
+        let is_computed_with = |name: &str| {
+            self.aggs.iter().any(|agg| {
+                agg.weight() == Some(name) || (agg.column() == name && !is_told_apart(agg))
+            })
+        };
         let counted =
             self.aggs.iter().filter(|agg| agg.function() == Function::NUnique).map(Agg::column);
+        let counted = counted.filter(|name| !is_computed_with(name));
         let csv = self.csv.with_keys(by.iter().map(String::as_str).chain(counted));
         Table::open(&self.files, &csv, passes, threads.map_or(1, NonZeroUsize::get))
     }

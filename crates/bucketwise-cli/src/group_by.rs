@@ -13,13 +13,16 @@ use crate::{
 
 pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
     let destination = Destination::new(&args.common.output)?;
-    let mut table = args.common.open(&args.by, Passes::Several)?;
+    let mut table = args.common.open(&args.by, Passes::ForTypes)?;
     loop {
         table.check_values(&args.common.aggs)?;
         let Err(error) = attempt(args, &table, &destination) else { return Ok(()) };
         // A sum of integers that overflows may yet prove to be one of floats.
         let overflows = matches!(error.downcast_ref(), Some(Error::Overflow { .. }));
-        if !((overflows || error.is::<Misfit>()) && table.has_guessed_types()) {
+        if !((overflows || error.is::<Misfit>())
+            && table.has_guessed_types()
+            && table.can_be_reread())
+        {
             return Err(error);
         }
         table.settle_types()?;

@@ -16,11 +16,19 @@ use crate::{
 
 pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
     let destination = Destination::new(&args.common.output)?;
-    let may_reread = args.order == Order::Any || args.origin.follows_end();
-    let passes = if may_reread { Passes::Several } else { Passes::One };
+    let passes = match (args.order, args.origin) {
+        (order, origin)
+            if origin.follows_end() || (order == Order::Any && origin.follows_start()) =>
+        {
+            Passes::Several
+        }
+        (Order::Any, _) => Passes::ForTypes,
+        _ => Passes::One,
+    };
     let mut table = args.common.open(&args.by, passes)?;
 
-    let mut order = if args.order == Order::Any { Order::Sorted } else { args.order };
+    let mut order =
+        if args.order == Order::Any && table.can_be_reread() { Order::Sorted } else { args.order };
     loop {
         table.check_times(args.on.as_deref())?;
         table.check_values(&args.common.aggs)?;
@@ -34,7 +42,10 @@ pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
         let doubt = doubt.filter(|error| order != args.order && error.may_stem_from_order());
         if doubt.is_some_and(is_late_row) {
             order = args.order;
-        } else if (doubt.is_some() || error.is::<Misfit>()) && table.has_guessed_types() {
+        } else if (doubt.is_some() || error.is::<Misfit>())
+            && table.has_guessed_types()
+            && table.can_be_reread()
+        {
             // A sum of integers that overflows may yet prove to be one of floats.
             table.settle_types()?;
         } else if doubt.is_some() && !is_sorted(&args.request(), &table)? {

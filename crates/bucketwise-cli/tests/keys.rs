@@ -90,3 +90,82 @@ fn a_wrong_group_by_exits_with_2_and_names_its_cause() {
         );
     }
 }
+
+#[test]
+fn keys_that_floats_would_merge_stay_apart() {
+    let folder = Folder::new();
+    for keys in ["3.1 3.10", "1E5 100000", "001.0 1", "9007199254740993 9007199254740992 0.5"] {
+        let lines =
+            |count: &str| keys.split(' ').map(|key| format!("{key},{count}\n")).collect::<String>();
+        let found =
+            folder.output("group-by - --by k --agg n=n:sum", format!("k,n\n{}", lines("1")));
+        assert_eq!(found, format!("k,n\n{}", lines("1")));
+    }
+    assert_eq!(
+        folder.output("group-by - --by k --agg n:sum", "k,n\n1,1\n1.0,1\n0.5,1\n"),
+        "k,n_sum\n1.0,2\n0.5,1\n"
+    );
+    assert_eq!(
+        folder.output("group-by - --by k --agg n:sum --agg n:n_unique", "k,n\na,+5\na,05\n"),
+        "k,n_sum,n_n_unique\na,10,1\n"
+    );
+}
+
+#[test]
+fn a_key_has_one_type_in_all_files() {
+    let folder = Folder::new();
+    folder.write("a.csv", "land,zip,n\nNA,10001,1\n");
+    folder.write("b.csv", "land,zip,n\nNA,10001,2\nUS,02134,4\n");
+    folder.write("other.csv", "x,y\n1,2\n");
+    let found = folder.output("group-by a.csv b.csv other.csv --by land --by zip --agg n:sum", "");
+    assert_eq!(found, "land,zip,n_sum\nNA,10001,3\nUS,02134,4\n,,\n");
+}
+
+#[test]
+fn a_piped_arrow_stream_in_any_order_is_not_copied_to_disk() {
+    let folder = Folder::new();
+    folder.output("group-by nyc.parquet --by temp --agg time=time:last -o late.arrows", "");
+    for job in ["group-by - --by temp --agg time:max", "- --every 1d --agg temp:max"] {
+        let mut command = folder.command(job);
+        command
+            .env("TMPDIR", folder.path("nowhere"))
+            .stdin(std::fs::File::open(folder.path("late.arrows")).unwrap());
+        let expected = folder.output(&job.replacen("- ", "late.arrows ", 1), "");
+        assert_eq!(String::from_utf8(command.output().unwrap().stdout).unwrap(), expected);
+    }
+}
+
+#[test]
+fn states_survive_parquet() {
+    use parquet::arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReader};
+    let read = |path: &std::path::Path| -> Vec<_> {
+        ParquetRecordBatchReader::try_new(std::fs::File::open(path).unwrap(), 1000)
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
+    };
+    let aggs = [
+        "temp:ohlc",
+        "temp:median",
+        "wind_dir:sum",
+        "wind_gust:n_unique",
+        "humid:std",
+        "temp:argmin",
+        "station:max",
+    ];
+    let days = bucketwise::Resample::every("1d".parse().unwrap()).by("station");
+    let request = aggs.iter().fold(days, |request, agg| request.agg(agg.parse().unwrap()));
+    let (states, path) =
+        (request.partial(&read(common::SAMPLE.as_ref()), 0).unwrap(), Folder::new());
+    let mut writer = ArrowWriter::try_new(
+        std::fs::File::create(path.path("states")).unwrap(),
+        states.schema,
+        None,
+    )
+    .unwrap();
+    states.batches.iter().for_each(|batch| writer.write(batch).unwrap());
+    writer.close().unwrap();
+    let [found, expected] = [read(&path.path("states")), states.batches]
+        .map(|states| request.merge(&states).unwrap().concat().unwrap());
+    assert_eq!(found, expected);
+}

@@ -1,11 +1,11 @@
 //! Groups as record batches, finished or as states.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use agg_core::{States, needs_fewer_rows};
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, make_array};
 use arrow_cast::display::array_value_to_string;
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::{ArrowError, DataType, FieldRef, SchemaRef};
 use arrow_select::concat::concat_batches;
 
 use crate::{
@@ -97,28 +97,39 @@ impl Head {
             columns.push(Arc::new(Int64Array::from(self.first_rows)));
             columns.extend(measures.into_iter().flatten().chain(uniques));
         } else {
-            for (source, field) in plan.outputs.iter().zip(&schema.fields()[columns.len()..]) {
-                let array = match *source {
-                    Source::Measure(measure, output) => &measures[measure][output],
-                    Source::Unique(number) => &uniques[number],
-                };
-                columns.push(in_zone(array, field.data_type())?);
-            }
+            columns.extend(arranged(plan, &measures, &uniques)?);
         }
         Ok(RecordBatch::try_new(schema.clone(), columns)?)
     }
 }
 
+/// The finished aggregates, in the order of the request.
+pub(crate) fn arranged(
+    plan: &Plan,
+    measures: &[Vec<ArrayRef>],
+    uniques: &[ArrayRef],
+) -> Result<Vec<ArrayRef>, Error> {
+    let fields = plan.schema(Stage::Finished).fields();
+    let result = |(source, field): (&Source, &FieldRef)| match *source {
+        Source::Measure(measure, output) => {
+            Ok(in_zone(&measures[measure][output], field.data_type())?)
+        }
+        Source::Unique(number) => Ok(uniques[number].clone()),
+    };
+    plan.outputs.iter().zip(&fields[fields.len() - plan.outputs.len()..]).map(result).collect()
+}
+
 /// Adds to `batches` what `make` makes of `groups`: one batch, unless their strings need several.
-pub(crate) fn in_fitting_batches<T>(
-    groups: &[T],
-    make: &impl Fn(&[T]) -> Result<RecordBatch, Error>,
+pub(crate) fn in_fitting_batches(
+    groups: Range<usize>,
+    make: &impl Fn(Range<usize>) -> Result<RecordBatch, Error>,
     batches: &mut Vec<RecordBatch>,
 ) -> Result<(), Error> {
-    match make(groups) {
+    match make(groups.clone()) {
         Err(error) if is_too_large(&error) && groups.len() > 1 => {
-            let mut halves = groups.chunks(groups.len().div_ceil(2));
-            halves.try_for_each(|half| in_fitting_batches(half, make, batches))
+            let middle = groups.start.midpoint(groups.end);
+            in_fitting_batches(groups.start..middle, make, batches)?;
+            in_fitting_batches(middle..groups.end, make, batches)
         }
         batch => batch.map(|batch| batches.push(batch)),
     }
@@ -165,4 +176,14 @@ fn text(array: &ArrayRef, row: usize) -> Result<String, Error> {
         None => text = array_value_to_string(array, row)?,
     }
     Ok(text)
+}
+
+/// All of `groups` groups, a batch at a time.
+pub(crate) fn batch_ranges(groups: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..groups).step_by(BATCH_GROUPS).map(move |start| start..groups.min(start + BATCH_GROUPS))
+}
+
+/// The ids of `groups`.
+pub(crate) fn ids_of(groups: Range<usize>) -> Vec<u32> {
+    (groups.start as u32..groups.end as u32).collect()
 }

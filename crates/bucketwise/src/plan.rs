@@ -163,6 +163,14 @@ impl Plan {
         self.keys.iter().map(|key| key.data_type.clone())
     }
 
+    /// Whether some states grow with the rows of their group.
+    pub(crate) fn holds_values(&self) -> bool {
+        let holds = |agg: &Agg| {
+            matches!(agg.function(), Function::Median | Function::Quantile(_) | Function::NUnique)
+        };
+        self.settings.aggs.iter().any(holds)
+    }
+
     /// Whether an aggregate reads `column`.
     pub(crate) fn aggregates(&self, column: usize) -> bool {
         self.measures

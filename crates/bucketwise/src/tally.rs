@@ -5,9 +5,9 @@ use grouped_agg::{Aggregator, Values};
 
 use crate::{
     Error,
-    output::Head,
+    output::{Head, arranged},
     partial::Stored,
-    plan::{Plan, Stage},
+    plan::{Measure, Plan, Stage},
     uniques::Uniques,
 };
 
@@ -18,12 +18,20 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn new(plan: &Plan) -> Result<Self, Error> {
-        let aggregator = Aggregator::new(plan.measures.iter().map(|measure| measure.plan.clone()));
+    /// Rows are `in_time_order` if they will all come so, and the groups are only to be finished.
+    pub(crate) fn new(plan: &Plan, in_time_order: bool) -> Result<Self, Error> {
+        let plans = plan.measures.iter().map(|measure| measure.plan.clone());
+        let aggregator =
+            Aggregator::new(plans.map(|own| if in_time_order { own.in_time_order() } else { own }));
         Ok(Self {
             aggregator: aggregator.with_simd(plan.settings.tuning.simd),
             uniques: Uniques::all(plan)?,
         })
+    }
+
+    /// Makes room for `groups` in all.
+    pub(crate) fn reserve(&mut self, groups: usize) -> Result<(), Error> {
+        Ok(self.aggregator.reserve(groups)?)
     }
 
     /// Adds groups, up to `groups` in all.
@@ -58,6 +66,11 @@ impl Tally {
             .try_for_each(|(uniques, lists)| uniques.merge(lists, ids))
     }
 
+    /// Does at once what the first read would.
+    pub(crate) fn prepare(&self) {
+        self.aggregator.prepare();
+    }
+
     /// The groups with these `ids`, which `head` names.
     pub(crate) fn batch(
         &self,
@@ -73,6 +86,19 @@ impl Tally {
             &self.aggregator.states(ids)?,
             uniques.collect::<Result<_, _>>()?,
         )
+    }
+
+    /// The finished aggregates of the groups with these `ids`, with no head. An error names none.
+    pub(crate) fn results(&self, plan: &Plan, ids: &[u32]) -> Result<Vec<ArrayRef>, Error> {
+        let uniques = self.uniques.iter().map(|uniques| uniques.read(ids, Stage::Finished));
+        let (uniques, states) =
+            (uniques.collect::<Result<Vec<_>, _>>()?, self.aggregator.states(ids)?);
+        let finish = |(measure, states): (&Measure, _)| {
+            measure.plan.finish(plan.settings.tuning.simd, states, ids.len())
+        };
+        let measures =
+            plan.measures.iter().zip(&states).map(finish).collect::<Result<Vec<_>, _>>()?;
+        arranged(plan, &measures, &uniques)
     }
 
     /// Drops the first `groups` groups, whose rows must all have come before those of the others.

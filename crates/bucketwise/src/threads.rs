@@ -17,8 +17,8 @@ pub(crate) struct Threads {
     pool: Arc<OnceLock<ThreadPool>>,
 }
 
-/// More threads than this only cost memory.
-const MAX_THREADS: usize = 256;
+/// More threads than this only cost memory. A thread's number fits a byte.
+pub(crate) const MAX_THREADS: usize = 256;
 
 impl Threads {
     pub(crate) fn stated(count: NonZeroUsize) -> Self {
@@ -32,7 +32,7 @@ impl Threads {
 
     /// Asking starts rayon's global pool, so small inputs should not.
     pub(crate) fn count(&self) -> usize {
-        self.stated.map_or_else(rayon::current_num_threads, |count| count.get().min(MAX_THREADS))
+        self.stated.map_or_else(rayon::current_num_threads, NonZeroUsize::get).min(MAX_THREADS)
     }
 
     /// What `work` makes of each of `jobs`, in order, or the first failure in that order.

@@ -86,11 +86,14 @@ impl Uniques {
         if stage == Stage::Finished {
             return Ok(Arc::new(Int64Array::from_iter_values(counts)));
         }
-        let by_group = self.by_group.get_or_init(|| {
-            Groupings::new(&self.owners, self.counts.len()).expect("every owner is a group")
-        });
+        // A stream asks for no groups at every batch, which must not sort the open bucket's pairs.
+        let by_group = || {
+            self.by_group.get_or_init(|| {
+                Groupings::new(&self.owners, self.counts.len()).expect("every owner is a group")
+            })
+        };
         let pairs =
-            ids.iter().flat_map(|&id| by_group.rows_of(id as usize)).map(|&pair| pair as u32);
+            ids.iter().flat_map(|&id| by_group().rows_of(id as usize)).map(|&pair| pair as u32);
         let values = self.pairs.uniques_of(&pairs.collect::<Vec<_>>())?.remove(1);
         let offsets = OffsetBuffer::from_lengths(counts.map(|count| count as usize));
         Ok(Arc::new(LargeListArray::try_new(

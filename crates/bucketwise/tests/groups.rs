@@ -153,3 +153,27 @@ fn errors_name_their_cause() {
     ];
     insta::assert_snapshot!(errors.map(|error| error.unwrap_err().to_string()).join("\n"));
 }
+
+#[test]
+fn the_variance_of_large_integers_is_exact() {
+    let table = batch([
+        ("time", integers([0, 0])),
+        ("x", integers([1, 3].map(|x| 1_700_000_000_000_000_000 + x))),
+    ]);
+    let one = std::slice::from_ref(&table);
+    for result in [every("1", "x:var").run(one), by("time", "x:var").run(one)] {
+        assert_eq!(&*result.unwrap().batches[0]["x_var"], &Float64Array::from(vec![2.0]));
+    }
+}
+
+#[test]
+fn distinct_values_of_an_open_bucket_cost_in_proportion_to_their_number() {
+    let allocated = |batches: i64| {
+        let rows = |number: i64| {
+            batch([("time", integers([0; 100])), ("x", integers(number * 100..(number + 1) * 100))])
+        };
+        let mut stream = every("1", "x:n_unique").stream(&[rows(0).schema()]).unwrap();
+        measure(|| (0..batches).for_each(|number| stream.push(&rows(number)).unwrap())).bytes_total
+    };
+    assert!(allocated(800) < 6 * allocated(200));
+}

@@ -74,6 +74,15 @@ impl Aggregator {
         self.table.groups()
     }
 
+    /// Makes room for `groups` in all, to save copying later.
+    ///
+    /// # Errors
+    ///
+    /// Memory is refused. Nothing is then changed.
+    pub fn reserve(&mut self, groups: usize) -> Result<(), Error> {
+        Ok(self.table.reserve(groups)?)
+    }
+
     /// Adds groups without rows, up to `groups` in all. It never removes any.
     ///
     /// # Errors
@@ -137,6 +146,12 @@ impl Aggregator {
             pairs.try_for_each(|(column, states)| column.merge(table, states, sizes, aimed));
         table.settle();
         merged
+    }
+
+    /// Sorts the values for quantiles by group, which the first read otherwise does while any
+    /// other threads wait.
+    pub fn prepare(&self) {
+        self.columns.iter().for_each(Column::prepare);
     }
 
     /// The states of the groups with these `ids`, one set per plan.
@@ -204,6 +219,9 @@ impl Aggregator {
         let blocks = columns.iter().zip(values).map(block).collect::<Result<Vec<_>, _>>()?;
         let aimed = Aimed { level, ids, slots: table.aim(level, ids, slots) };
 
+        let unfetched = columns.iter().zip(&blocks).filter(|(column, _)| !column.fetches_ahead());
+        let inputs: Vec<_> =
+            unfetched.flat_map(|(_, block)| block).flat_map(Block::bytes).collect();
         let mut addends = Addends::default();
         for (column, block) in columns.iter_mut().zip(&blocks) {
             column.count(block.as_ref(), ids, table.groups());
@@ -212,7 +230,6 @@ impl Aggregator {
                 .iter_mut()
                 .for_each(|sum| sum.prepare(level, block.as_ref(), ids, &mut addends));
         }
-        let inputs: Vec<_> = blocks.iter().flatten().flat_map(Block::bytes).collect();
         addends.add(table, aimed.slots, &inputs);
         let mut present = columns
             .iter_mut()

@@ -40,7 +40,7 @@ impl Collector {
     }
 
     pub(crate) fn read(&self, ids: &[u32]) -> Collected {
-        let (starts, sorted) = self.sorted.get_or_init(|| self.sort());
+        let (starts, sorted) = self.sorted();
         let mut collected = Collected::default();
         for &id in ids {
             let values = match starts.get(id as usize..) {
@@ -59,6 +59,10 @@ impl Collector {
         self.values.retain(|_| ids.next().is_some_and(|&id| id as usize >= groups));
         self.ids.retain(|&id| id as usize >= groups);
         self.ids.iter_mut().for_each(|id| *id -= groups as u32);
+    }
+
+    pub(crate) fn sorted(&self) -> &(Vec<usize>, Vec<f64>) {
+        self.sorted.get_or_init(|| self.sort())
     }
 
     fn sort(&self) -> (Vec<usize>, Vec<f64>) {

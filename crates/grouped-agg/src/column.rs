@@ -1,19 +1,20 @@
 //! One column's primitives: where each is kept, and how rows and other states reach it.
 
 use agg_core::{
-    Extremes, FloatReader, Pick, Picks, Plan, States, WordType,
-    primitive::{Compensated, Earliest, End, Extent, Moments, Peak, Primitive, Stamp, Weighted},
+    Extremes, FloatReader, Plan, States, WordKind, WordType, lend,
+    primitive::{Compensated, End, Extent, Moments, Peak, Primitive, Stamp, Weighted},
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer};
-use fearless_simd::Level;
+use arrow_buffer::BooleanBuffer;
+use fearless_simd::{Level, dispatch};
 
 use crate::{
     Error,
     aggregator::BLOCK_ROWS,
     block::Block,
     collector::Collector,
+    ends::{Ends, Stamped},
     sums::{Sum, add_sparsely, merge_sparse},
-    table::{Place, Table, Words},
+    table::{Place, Table, Words, at},
     wide::Wide,
 };
 
@@ -27,6 +28,7 @@ pub(crate) struct Column {
     shortfalls: Vec<i64>,
     pub(crate) sum: Option<Sum>,
     places: Places,
+    ends: Option<Ends>,
     wide: Option<Wide>,
     collector: Option<Collector>,
 }
@@ -34,8 +36,6 @@ pub(crate) struct Column {
 #[derive(Debug, Clone, Copy)]
 struct Places {
     extent: Option<Place<Extent>>,
-    /// The first value, and the last.
-    ends: [Option<Place<Earliest>>; 2],
     /// The least value, and the greatest.
     peaks: [Option<Place<Peak>>; 2],
     compensated: Option<Place<Compensated>>,
@@ -43,13 +43,12 @@ struct Places {
     weighted: Option<Place<Weighted>>,
 }
 
-const ENDS: [End; 2] = [End::Least, End::Greatest];
-
 /// Working memory, which the columns use in turn.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
     slots: Vec<usize>,
     words: Vec<i64>,
+    keys: Vec<i64>,
     times: Vec<i64>,
     floats: [FloatReader; 2],
 }
@@ -71,10 +70,9 @@ impl Column {
         let (states, word_type) = (plan.new_states(), WordType::of(plan.value_type()));
         // Among copies, the large terms of a compensated sum that cancel would be kept apart.
         table.keeps_order |= states.compensated.is_some();
+        let ends = word_type.and_then(|word_type| Ends::new(word_type, &states, table));
         let places = Places {
             extent: place(table, word_type.and(states.extremes.as_ref())),
-            ends: [&states.firsts, &states.lasts]
-                .map(|picks| place(table, word_type.and(picks.as_ref()))),
             peaks: [&states.lows, &states.highs].map(|peaks| place(table, peaks.as_ref())),
             compensated: place(table, states.compensated.as_ref()),
             moments: place(table, states.moments.as_ref()),
@@ -85,6 +83,7 @@ impl Column {
             shortfalls: Vec::new(),
             wide: word_type.is_none().then(|| Wide::new(&plan)),
             collector: states.collected.map(|_| Collector::default()),
+            ends,
             word_type,
             sum,
             places,
@@ -94,6 +93,16 @@ impl Column {
 
     pub(crate) fn resize(&mut self, groups: usize) {
         self.wide.iter_mut().for_each(|wide| wide.resize(groups));
+    }
+
+    /// Whether a loop of its own fetches its next block, so that the loop of the sums need not.
+    pub(crate) fn fetches_ahead(&self) -> bool {
+        self.places.extent.is_some()
+    }
+
+    /// Does what reading any group would first have to.
+    pub(crate) fn prepare(&self) {
+        self.collector.iter().for_each(|collector| _ = collector.sorted());
     }
 
     /// Notes the nulls of a `block`, or of one without values.
@@ -116,7 +125,7 @@ impl Column {
         first_row: i64,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
-        let (rows, Places { extent, ends, peaks, compensated, moments, weighted }) =
+        let (rows, Places { extent, peaks, compensated, moments, weighted }) =
             (ids.len(), self.places);
         let times = match block.partner.as_ref().zip(self.plan.times()) {
             Some((partner, times)) => times.read(level, partner, 0..rows, &mut scratch.times),
@@ -125,9 +134,8 @@ impl Column {
         let times = &times[..rows];
         let stamp =
             |row: usize| Stamp { time: times[row], row: first_row.wrapping_add(row as i64) };
-        let reads_words = extent.is_some()
-            || ends.iter().any(Option::is_some)
-            || peaks.iter().any(Option::is_some);
+        let reads_words =
+            extent.is_some() || self.ends.is_some() || peaks.iter().any(Option::is_some);
         let reads_floats = compensated.is_some() || moments.is_some() || weighted.is_some();
         if let Some(nulls) = block.nulls.as_ref().filter(|_| reads_words || reads_floats) {
             slots = table.divert(slots, nulls, &mut scratch.slots);
@@ -137,15 +145,24 @@ impl Column {
         if let Some(word_type) = self.word_type.filter(|_| reads_words) {
             let words = &word_type.read(level, &block.array, 0..rows, &mut scratch.words)[..rows];
             let kind = word_type.kind();
-            let (if_negative, always) = kind.key_flips();
-            let key = |word: i64| word ^ (word >> 63 & if_negative) ^ always;
-            scatter(table, extent, slots, |row| Extent::of(key(words[row])));
-            offer(table, ends[0], slots, |row| Earliest { rank: stamp(row), word: words[row] });
-            offer(table, ends[1], slots, |row| Earliest {
-                rank: stamp(row).reversed(),
-                word: words[row],
-            });
-            for (end, place) in ENDS.into_iter().zip(peaks) {
+            if let Some(place) = extent {
+                let keys = keys(level, kind, words, &mut scratch.keys);
+                table.update(
+                    place.0,
+                    slots,
+                    &block.bytes().collect::<Vec<_>>(),
+                    #[inline(always)]
+                    |words, slots, first| {
+                        for (&slot, &key) in slots.iter().zip(&keys[first..first + slots.len()]) {
+                            at::<Extent>(words, slot).merge(Extent::of(key));
+                        }
+                    },
+                );
+            }
+            if let Some(ends) = &mut self.ends {
+                ends.update(level, table, slots, Stamped { words, times, first_row });
+            }
+            for (end, place) in [End::Least, End::Greatest].into_iter().zip(peaks) {
                 scatter(table, place, slots, |row| Peak {
                     rank: Peak::rank(kind, end, words[row]),
                     time: times[row],
@@ -153,12 +170,18 @@ impl Column {
             }
         }
         if reads_floats || self.collector.is_some() {
-            let [reader, weight_reader] = &mut scratch.floats;
+            let [reader, other_reader] = &mut scratch.floats;
             let values = &reader.read(level, &block.array, 0..rows)[..rows];
             scatter(table, compensated, slots, |row| Compensated::of(values[row]));
-            scatter(table, moments, slots, |row| Moments::of(values[row]));
+            match moments.and_then(|_| other_reader.remainders(level, &block.array, 0..rows)) {
+                Some(rest) => scatter(table, moments, slots, |row| Moments {
+                    mean: rest[row],
+                    ..Moments::of(values[row])
+                }),
+                None => scatter(table, moments, slots, |row| Moments::of(values[row])),
+            }
             if let Some(weights) = block.partner.as_ref().filter(|_| weighted.is_some()) {
-                let weights = &weight_reader.read(level, weights, 0..rows)[..rows];
+                let weights = &other_reader.read(level, weights, 0..rows)[..rows];
                 scatter(table, weighted, slots, |row| Weighted::of(values[row], weights[row]));
             }
             self.collector.iter_mut().for_each(|collector| collector.update(block, ids, values));
@@ -194,21 +217,7 @@ impl Column {
         if let Some(Extremes::Words(others)) = &states.extremes {
             scatter(table, places.extent, slots, |at| others[at]);
         }
-        for ((end, place), picks) in
-            ENDS.into_iter().zip(places.ends).zip([&states.firsts, &states.lasts])
-        {
-            let Some((word_type, picks @ Picks { stamps: Some(stamps), .. })) =
-                self.word_type.zip(picks.as_ref())
-            else {
-                continue;
-            };
-            let (values, mut scratch) = (picks.values()?, Vec::new());
-            let words = word_type.read(level, &values, 0..ids.len(), &mut scratch);
-            scatter(table, place, slots, |at| match picks.rows[at] {
-                Pick::NONE => Earliest::EMPTY,
-                _ => Earliest { rank: rank(end, stamps[at]), word: words[at] },
-            });
-        }
+        self.ends.iter_mut().try_for_each(|ends| ends.merge(level, table, slots, states))?;
         merge(table, places.peaks[0], slots, &states.lows);
         merge(table, places.peaks[1], slots, &states.highs);
         merge(table, places.compensated, slots, &states.compensated);
@@ -232,9 +241,9 @@ impl Column {
         states.counts.iter_mut().for_each(|counts| merge_sparse(counts, &self.shortfalls, ids));
         states.sums = self.sum.as_ref().map(|sum| sum.read(table, ids));
         states.extremes = read(table, places.extent, ids).map(Extremes::Words);
-        [states.firsts, states.lasts] = [0, 1].map(|at| {
-            read(table, places.ends[at], ids).map(|winners| self.picks(ENDS[at], &winners))
-        });
+        if let Some(ends) = &self.ends {
+            [states.firsts, states.lasts] = ends.read(table, ids, self.plan.value_type());
+        }
         [states.lows, states.highs] = places.peaks.map(|place| read(table, place, ids));
         states.compensated = read(table, places.compensated, ids);
         states.moments = read(table, places.moments, ids);
@@ -247,24 +256,21 @@ impl Column {
     pub(crate) fn discard(&mut self, groups: usize) -> Result<(), Error> {
         self.shortfalls.drain(..groups.min(self.shortfalls.len()));
         self.sum.iter_mut().for_each(|sum| sum.discard(groups));
+        self.ends.iter_mut().for_each(|ends| ends.discard(groups));
         self.collector.iter_mut().for_each(|collector| collector.discard(groups));
         self.wide.as_mut().map_or(Ok(()), |wide| wide.discard(groups))
     }
-
-    fn picks(&self, end: End, winners: &[Earliest]) -> Picks {
-        let is_won = BooleanBuffer::collect_bool(winners.len(), |at| {
-            winners[at].rank != Earliest::EMPTY.rank
-        });
-        let nulls = Some(NullBuffer::new(is_won)).filter(|nulls| nulls.null_count() > 0);
-        let words = winners.iter().map(|winner| winner.word).collect();
-        let stamps = winners.iter().map(|winner| rank(end, winner.rank)).collect();
-        Picks::of(WordType::write(words, nulls, self.plan.value_type()), Some(stamps))
-    }
 }
 
-/// Turns a stamp into its rank for `end`, and a rank back into its stamp.
-fn rank(end: End, stamp: Stamp) -> Stamp {
-    if end == End::Least { stamp } else { stamp.reversed() }
+fn keys<'a>(level: Level, kind: WordKind, words: &[i64], scratch: &'a mut Vec<i64>) -> &'a [i64] {
+    let keys = lend(scratch, words.len());
+    dispatch!(level, _ => {
+        let (if_negative, always) = kind.key_flips();
+        for (key, &word) in keys.iter_mut().zip(words) {
+            *key = word ^ (word >> 63 & if_negative) ^ always;
+        }
+    });
+    keys
 }
 
 #[inline(always)]
@@ -277,28 +283,4 @@ fn scatter<P: Words>(
     if let Some(place) = place {
         table.scatter(place, slots, item);
     }
-}
-
-/// As [`scatter`]. In a small table each group has many rows, and then nearly all of them win, or
-/// nearly none. A branch that is so easy to foresee beats storing every time.
-#[inline(always)]
-fn offer(
-    table: &mut Table,
-    place: Option<Place<Earliest>>,
-    slots: &[usize],
-    item: impl Fn(usize) -> Earliest,
-) {
-    let Some(place) = place.filter(|_| table.is_cached()) else {
-        return scatter(table, place, slots, item);
-    };
-    table.visit(
-        place,
-        slots,
-        #[inline(always)]
-        |own, row| {
-            if item(row).rank < own.rank {
-                *own = item(row);
-            }
-        },
-    );
 }

@@ -4,6 +4,7 @@ mod aggregator;
 mod block;
 mod collector;
 mod column;
+mod ends;
 mod error;
 mod sums;
 mod table;

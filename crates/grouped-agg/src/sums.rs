@@ -10,13 +10,11 @@ use fearless_simd::{Level, dispatch};
 use crate::{
     aggregator::BLOCK_ROWS,
     block::Block,
-    table::{Place, Table},
+    table::{Place, Table, some_words},
 };
 
 /// The most integers, and the most floats, that one loop adds.
 const FUSED: usize = 3;
-
-static ONES: [i64; BLOCK_ROWS] = [1; BLOCK_ROWS];
 
 /// The sum of one column of words.
 #[derive(Debug)]
@@ -128,63 +126,69 @@ impl Sum {
 }
 
 impl Addends<'_> {
-    /// Counts each row in its record's size, and adds its words.
-    pub(crate) fn add(mut self, table: &mut Table, slots: &[usize], mut inputs: &[&[u8]]) {
-        self.integers.insert(0, &ONES[..slots.len()]);
+    /// Counts each row in its record's size, and adds its words. `inputs` are for [`Table::update`].
+    pub(crate) fn add(self, table: &mut Table, slots: &[usize], mut inputs: &[&[u8]]) {
         let (mut integers, mut floats, mut start) = (&self.integers[..], &self.floats[..], 0);
-        while !integers.is_empty() || !floats.is_empty() {
-            let some_integers = integers.split_off(..integers.len().min(FUSED)).unwrap_or_default();
-            let adjoining = if integers.is_empty() { floats.len().min(FUSED) } else { 0 };
-            let some_floats = floats.split_off(..adjoining).unwrap_or_default();
-            // The last loop takes all inputs that are left.
+        while start == 0 || !integers.is_empty() || !floats.is_empty() {
+            let some_integers = take(&mut integers, FUSED);
+            let some_floats = take(&mut floats, if integers.is_empty() { FUSED } else { 0 });
             let is_last = integers.is_empty() && floats.is_empty();
-            let share = if is_last { inputs.len() } else { inputs.len().min(FUSED) };
-            let some_inputs = inputs.split_off(..share).unwrap_or_default();
-            LOOPS[some_integers.len()][some_floats.len()](
-                table,
-                start,
-                slots,
-                some_inputs,
-                some_integers,
-                some_floats,
-            );
-            start += some_integers.len() + some_floats.len();
+            let inputs = take(&mut inputs, if is_last { usize::MAX } else { FUSED });
+            let size = usize::from(start == 0);
+            let pass = Pass { start, slots, inputs, integers: some_integers, floats: some_floats };
+            LOOPS[size][some_integers.len()][some_floats.len()](table, pass);
+            start += size + some_integers.len() + some_floats.len();
         }
     }
 }
 
-type Loop = fn(&mut Table, usize, &[usize], &[&[u8]], &[&[i64]], &[&[i64]]);
-
-const fn loops<const I: usize>() -> [Loop; FUSED + 1] {
-    [add::<I, 0>, add::<I, 1>, add::<I, 2>, add::<I, 3>]
+fn take<'a, T>(items: &mut &'a [T], most: usize) -> &'a [T] {
+    items.split_off(..most.min(items.len())).unwrap_or_default()
 }
 
-const LOOPS: [[Loop; FUSED + 1]; FUSED + 1] =
-    [loops::<0>(), loops::<1>(), loops::<2>(), loops::<3>()];
-
-fn add<const I: usize, const F: usize>(
-    table: &mut Table,
+/// One loop over a block, which adds to the words from `start` of each record.
+struct Pass<'a> {
     start: usize,
-    slots: &[usize],
-    inputs: &[&[u8]],
-    integers: &[&[i64]],
-    floats: &[&[i64]],
-) {
-    let integers: [_; I] = std::array::from_fn(|at| &integers[at][..slots.len()]);
-    let floats: [&[f64]; F] =
-        std::array::from_fn(|at| &bytemuck::cast_slice(floats[at])[..slots.len()]);
+    slots: &'a [usize],
+    inputs: &'a [&'a [u8]],
+    integers: &'a [&'a [i64]],
+    floats: &'a [&'a [i64]],
+}
+
+type Loops = [fn(&mut Table, Pass); FUSED + 1];
+
+/// By the sizes, the integers and the floats that they add.
+const LOOPS: [[Loops; FUSED + 1]; 2] = [by_integers::<0>(), by_integers::<1>()];
+
+const fn by_integers<const S: usize>() -> [Loops; FUSED + 1] {
+    [by_floats::<S, 0>(), by_floats::<S, 1>(), by_floats::<S, 2>(), by_floats::<S, 3>()]
+}
+
+const fn by_floats<const S: usize, const I: usize>() -> Loops {
+    [add::<S, I, 0>, add::<S, I, 1>, add::<S, I, 2>, add::<S, I, 3>]
+}
+
+fn add<const S: usize, const I: usize, const F: usize>(table: &mut Table, pass: Pass) {
+    let integers: [_; I] = std::array::from_fn(|at| pass.integers[at]);
+    let floats: [&[f64]; F] = std::array::from_fn(|at| bytemuck::cast_slice(pass.floats[at]));
     table.update(
-        start,
-        I + F,
-        slots,
-        inputs,
+        pass.start,
+        pass.slots,
+        pass.inputs,
         #[inline(always)]
-        |words, row| {
-            for at in 0..I {
-                words[at].merge(integers[at][row]);
-            }
-            for at in 0..F {
-                bytemuck::cast_mut::<_, f64>(&mut words[I + at]).merge(floats[at][row]);
+        |words, slots, first| {
+            let rows = first..first + slots.len();
+            let (integers, floats) =
+                (integers.map(|all| &all[rows.clone()]), floats.map(|all| &all[rows.clone()]));
+            for (row, &slot) in slots.iter().enumerate() {
+                let (size, sums) = some_words(words, slot, S + I + F).split_at_mut(S);
+                size.iter_mut().for_each(|size| size.merge(1));
+                for at in 0..I {
+                    sums[at].merge(integers[at][row]);
+                }
+                for at in 0..F {
+                    bytemuck::cast_mut::<_, f64>(&mut sums[I + at]).merge(floats[at][row]);
+                }
             }
         },
     );

@@ -94,16 +94,21 @@ impl Table {
         self.groups
     }
 
+    /// Makes room for `groups` in all.
+    pub(crate) fn reserve(&mut self, groups: usize) -> Result<(), Refused> {
+        let needed = groups.saturating_add(SPARE_RECORDS).saturating_mul(self.empty.len());
+        if needed <= self.lines.len() * LINE_WORDS {
+            return Ok(());
+        }
+        // Pages that are never touched cost nothing, so a large step only saves copying.
+        let lines = needed.div_ceil(LINE_WORDS).max(4 * self.lines.len());
+        self.lines.grow(lines, self.start(self.groups).div_ceil(LINE_WORDS))
+    }
+
     /// Adds empty groups, up to `groups` in all.
     pub(crate) fn grow(&mut self, groups: usize) -> Result<(), Refused> {
-        let used = if self.lines.is_empty() { 0 } else { self.start(self.groups) };
-        let needed = groups.saturating_add(SPARE_RECORDS).saturating_mul(self.empty.len());
-        if needed > self.lines.len() * LINE_WORDS {
-            // Pages that are never touched cost nothing, so a large step only saves copying.
-            let lines = needed.div_ceil(LINE_WORDS).max(4 * self.lines.len());
-            self.lines.grow(lines, used.div_ceil(LINE_WORDS))?;
-        }
-        self.clear(used..needed);
+        self.reserve(groups)?;
+        self.clear(if self.groups == 0 { 0 } else { self.start(self.groups) }..self.start(groups));
         self.groups = groups;
         Ok(())
     }
@@ -122,9 +127,16 @@ impl Table {
         ids: &[u32],
         convert: impl Fn(P) -> T,
     ) -> Vec<T> {
-        let words: &[i64] = bytemuck::cast_slice(&self.lines);
-        let record = |id: u32| &words[self.start(id as usize) + place.0..][..P::LEN];
-        ids.iter().map(|&id| convert(bytemuck::cast_slice(record(id))[0])).collect()
+        let get = self.reader(place);
+        ids.iter().map(|&id| convert(get(id as usize))).collect()
+    }
+
+    /// What gives the primitive at `place` of any group.
+    pub(crate) fn reader<P: Words>(&self, place: Place<P>) -> impl Fn(usize) -> P {
+        let (words, stride): (&[i64], _) = (bytemuck::cast_slice(&self.lines), self.empty.len());
+        move |group| {
+            bytemuck::cast_slice(&words[(SPARE_RECORDS + group) * stride + place.0..][..P::LEN])[0]
+        }
     }
 
     /// Gives each of `ids` a slot. [`settle`](Self::settle) must follow their updates.
@@ -215,53 +227,48 @@ impl Table {
     ) {
         self.update(
             place.0,
-            P::LEN,
             slots,
             &[],
             #[inline(always)]
-            |words, row| visit(at(words, 0), row),
+            |words, slots, first| {
+                for (row, &slot) in (first..).zip(slots) {
+                    visit(at(words, slot), row);
+                }
+            },
         );
     }
 
-    /// Calls `update` with `len` words from `start` of each row's record. This is the one hot loop.
+    /// Has `update` take the rows in steps: it gets the words from `start` on, some slots, and the
+    /// number of the first. A step is short and nearly always of one length, so that it unrolls.
     ///
-    /// It waits on no stream, so it is the time to fetch what follows `inputs`, the bytes that the
-    /// block came from. Without that, reading the next block from memory takes as long again.
+    /// These loops wait on no stream, so it is the time to fetch what follows `inputs`, the bytes
+    /// that the block came from. Without that, reading the next block takes as long again.
     #[inline(always)]
     pub(crate) fn update(
         &mut self,
         start: usize,
-        len: usize,
         slots: &[usize],
         inputs: &[&[u8]],
-        update: impl Fn(&mut [i64], usize),
+        update: impl Fn(&mut [i64], &[usize], usize),
     ) {
-        let is_cached = self.is_cached();
-        let words = &mut self.words()[start..];
-        // No slot is past this, and saying so spares the loops a bounds check.
-        let last = words.len().checked_sub(len).expect("there are spare records");
-        let ahead = slots.get(PREFETCH_ROWS..).filter(|_| !is_cached).unwrap_or_default();
-        slots
-            .iter()
-            .take(PREFETCH_ROWS.min(ahead.len()))
-            .for_each(|&slot| prefetch_index(&*words, slot));
-        let mut done = 0;
-        while slots.len() - done >= STEP_ROWS {
+        let ahead = if self.is_cached() { &[] } else { slots };
+        let (words, (first, mut ahead)) =
+            (&mut self.words()[start..], ahead.split_at(PREFETCH_ROWS.min(ahead.len())));
+        first.iter().for_each(|&slot| prefetch_index(&*words, slot));
+        let (steps, tail) = slots.as_chunks::<STEP_ROWS>();
+        for (step, slots) in steps.iter().enumerate() {
             for input in inputs {
-                let width = input.len() >> BLOCK_ROWS.ilog2();
-                prefetch_index(input, input.len() + done * width);
-                prefetch_index(input, input.len() + (done + STEP_ROWS / 2) * width);
+                let step_bytes = input.len() / (BLOCK_ROWS / STEP_ROWS);
+                prefetch_index(input, input.len() + step * step_bytes);
+                prefetch_index(input, input.len() + step * step_bytes + step_bytes / 2);
             }
-            let later = ahead.get(done..).and_then(<[usize]>::first_chunk::<STEP_ROWS>);
-            later.into_iter().flatten().for_each(|&slot| prefetch_index(&*words, slot));
-            for row in done..done + STEP_ROWS {
-                update(&mut words[slots[row].min(last)..][..len], row);
+            if let Some((later, rest)) = ahead.split_first_chunk::<STEP_ROWS>() {
+                later.iter().for_each(|&slot| prefetch_index(&*words, slot));
+                ahead = rest;
             }
-            done += STEP_ROWS;
+            update(words, slots, step * STEP_ROWS);
         }
-        for (row, slot) in slots.iter().enumerate().skip(done) {
-            update(&mut words[last.min(*slot)..][..len], row);
-        }
+        update(words, tail, slots.len() - tail.len());
     }
 
     fn start(&self, group: usize) -> usize {
@@ -287,8 +294,16 @@ impl Table {
 }
 
 #[inline(always)]
-fn at<P: Words>(words: &mut [i64], start: usize) -> &mut P {
-    &mut bytemuck::cast_slice_mut(&mut words[start..][..P::LEN])[0]
+pub(crate) fn at<P: Words>(words: &mut [i64], start: usize) -> &mut P {
+    &mut bytemuck::cast_slice_mut(some_words(words, start, P::LEN))[0]
+}
+
+/// `len` of `words`, for one comparison in a loop where slicing would take two.
+#[inline(always)]
+pub(crate) fn some_words(words: &mut [i64], start: usize, len: usize) -> &mut [i64] {
+    let last = words.len().checked_sub(len);
+    assert!(last.is_some_and(|last| start <= last), "a slot is past the table");
+    &mut words[start..][..len]
 }
 
 /// The groups to make copies of, if a sample shows that rows often follow one of their own group:

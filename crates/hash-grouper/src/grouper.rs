@@ -7,13 +7,12 @@ use arrow_schema::DataType;
 use fearless_simd::{Level, dispatch};
 
 use crate::{
-    Error, FrozenGrouper, GroupId, Keys, Layout, Options, Scratch,
-    codec::TextHash,
+    Error, FrozenGrouper, GroupId, Keys, Layout, Options,
     id::ABSENT,
     keys::Rows,
-    lanes::room,
+    select::{Selection, Test},
     spec::Spec,
-    table::{Table, hash},
+    table::Table,
 };
 
 /// Maps keys to ids that are dense and in first-seen order.
@@ -62,7 +61,7 @@ impl Grouper {
 
     /// The bytes that it takes, itself included, in constant time.
     ///
-    /// Whole-batch calls also use a [`Scratch`] for a few thousand rows and up to a million
+    /// Whole-batch calls also use a [`Scratch`](crate::Scratch) for a few thousand rows and up to a million
     /// dictionary entries, which each thread keeps.
     pub fn memory_usage(&self) -> usize {
         size_of::<Self>() + self.spec.bytes + self.table.allocated_bytes()
@@ -91,11 +90,9 @@ impl Grouper {
 
     /// As [`populate`](Self::populate), and gives the row that began each new group.
     pub fn populate_new_rows<'a>(&mut self, keys: impl Into<Keys<'a>>) -> Result<Vec<u32>, Error> {
-        let (before, level, mut new_rows) = (self.len(), self.spec.options.simd, Vec::new());
-        self.add(&keys.into(), &mut |rows, found| {
-            note_new_rows(level, before, rows, found, &mut new_rows)
-        })?;
-        Ok(new_rows)
+        let mut new = NewRows::of(self);
+        self.add(&keys.into(), &mut |rows, found| new.note(rows, found))?;
+        Ok(new.rows)
     }
 
     /// As [`consume`](Self::consume), and gives the row that began each new group.
@@ -104,14 +101,13 @@ impl Grouper {
         keys: impl Into<Keys<'a>>,
         ids: &mut [I],
     ) -> Result<Vec<u32>, Error> {
-        let (keys, before, mut new_rows) = (keys.into(), self.len(), Vec::new());
+        let (keys, mut new) = (keys.into(), NewRows::of(self));
         keys.check_buffer("ids", ids.len())?;
-        let level = self.spec.options.simd;
         self.add(&keys, &mut |rows, found| {
-            dispatch!(level, _ => rows.write_ids(found, ids));
-            note_new_rows(level, before, rows, found, &mut new_rows);
+            dispatch!(new.level, _ => rows.write_ids(found, ids));
+            new.note(rows, found);
         })?;
-        Ok(new_rows)
+        Ok(new.rows)
     }
 
     /// Writes each row's id to `ids`, or [`GroupId::ABSENT`] if its key has no group.
@@ -151,47 +147,6 @@ impl Grouper {
         Ok(bits.finish())
     }
 
-    /// Writes a hash of each row's key to `hashes`.
-    ///
-    /// It depends on the key's value, `seed` and the float mode alone: not on the groups, the
-    /// layout, or how strings or dictionaries are laid out. It may change between releases.
-    ///
-    /// # Errors
-    ///
-    /// The columns or `hashes` do not match in number, type or length.
-    pub fn hash<'a>(
-        &self,
-        keys: impl Into<Keys<'a>>,
-        seed: u64,
-        hashes: &mut [u64],
-    ) -> Result<(), Error> {
-        let (keys, Spec { codec, options, .. }) = (keys.into(), &*self.spec);
-        codec.check_columns(&keys)?;
-        keys.check_buffer("hashes", hashes.len())?;
-        Scratch::lend(|scratch| {
-            keys.pieces(options.switches().piece_rows).try_for_each(|rows| {
-                codec.encode_with(
-                    &keys,
-                    &rows,
-                    options,
-                    TextHash::Seeded(seed),
-                    &mut scratch.lanes,
-                    &mut scratch.workspace,
-                )?;
-                let found = room(&mut scratch.hashes, rows.len());
-                hash::hash_columns(
-                    options.simd,
-                    seed,
-                    scratch.lanes.keys(&codec.shape).iter().map(|lane| lane.get()),
-                    found,
-                );
-                // The low bits of a product are its weakest, and callers partition on them.
-                rows.scatter(found, hashes, |hash| hash ^ hash >> 32);
-                Ok(())
-            })
-        })
-    }
-
     /// Makes room for `additional` more groups. Keys that are wider than those seen so far, and
     /// long strings, may still need more.
     ///
@@ -214,30 +169,39 @@ impl Grouper {
     }
 }
 
-/// Ids are in first-seen order, so a row begins a group if it has the next id.
-fn note_new_rows(
+/// Finds the rows that began groups, a piece at a time.
+struct NewRows {
     level: Level,
-    groups_before: usize,
-    rows: &Rows,
-    ids: &[u32],
-    new_rows: &mut Vec<u32>,
-) {
-    const STEP: usize = 32;
-    let mut found = new_rows.len();
-    dispatch!(level, _ => {
-        for (first, ids) in (0..).step_by(STEP).zip(ids.chunks(STEP)) {
-            let next = (groups_before + found) as u32;
-            if ids.iter().fold(false, |any, &id| any | (id == next)) {
-                let (firsts, mut next) = (&mut room(new_rows, found + STEP)[found..], next);
-                let start = next;
-                for (position, &id) in (first..).zip(ids) {
-                    firsts[(next - start) as usize % STEP] = position;
-                    next += u32::from(id == next);
-                }
-                firsts[..(next - start) as usize].iter_mut().for_each(|at| *at = rows.row(*at as usize) as u32);
-                found += (next - start) as usize;
-            }
+    /// The id of the next group.
+    next: u32,
+    rows: Vec<u32>,
+    fresh: Selection,
+}
+
+impl NewRows {
+    fn of(grouper: &Grouper) -> Self {
+        Self {
+            level: grouper.spec.options.simd,
+            next: grouper.len() as u32,
+            rows: Vec::new(),
+            fresh: Selection::default(),
         }
-    });
-    new_rows.truncate(found);
+    }
+
+    /// Ids are in first-seen order, so a row begins a group if it has the next id.
+    fn note(&mut self, rows: &Rows, ids: &[u32]) {
+        let fresh = self.fresh.select(self.level, ids, Test::AtLeast(self.next));
+        let Some(&last) = fresh.last() else { return };
+        // Unless some new key came twice, they all began groups.
+        if (ids[last as usize] - self.next) as usize == fresh.len() - 1 {
+            self.next += fresh.len() as u32;
+            return rows.extend(fresh, &mut self.rows);
+        }
+        let (mut firsts, first_id) = (vec![0; fresh.len()], self.next);
+        for &at in fresh {
+            firsts[(self.next - first_id) as usize] = at;
+            self.next += u32::from(ids[at as usize] == self.next);
+        }
+        rows.extend(&firsts[..(self.next - first_id) as usize], &mut self.rows);
+    }
 }

@@ -97,6 +97,14 @@ impl Rows<'_> {
         }
     }
 
+    /// Appends the rows at `positions` to `rows`.
+    pub(crate) fn extend(&self, positions: &[u32], rows: &mut Vec<u32>) {
+        match self {
+            Self::Range(own) => rows.extend(positions.iter().map(|at| at + own.start as u32)),
+            Self::List(own) => rows.extend(positions.iter().map(|&at| own[at as usize])),
+        }
+    }
+
     /// The rows, for Arrow's `take`.
     pub(crate) fn indices(&self) -> UInt32Array {
         UInt32Array::from_iter_values((0..self.len()).map(|position| self.row(position) as u32))

@@ -12,6 +12,7 @@ mod keys;
 mod lanes;
 mod memo;
 mod options;
+mod partition;
 mod runs;
 mod scratch;
 mod select;

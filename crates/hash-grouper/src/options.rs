@@ -123,7 +123,7 @@ impl Switches {
         piece_rows: 4096,
         busy_rows: 256,
         free_array_slots: 1 << 18,
-        front_groups: 1 << 17,
+        front_groups: (1 << 17) - 1,
         bloom_groups: 4096,
         array_bytes: i32::MAX as usize,
     };

@@ -16,6 +16,18 @@ pub(crate) struct Selection {
 pub(crate) enum Test {
     Is(u32),
     IsNot(u32),
+    AtLeast(u32),
+}
+
+impl Test {
+    /// Every test is whether a value lies in a range, which may wrap: its start, and its length less one.
+    fn range(self) -> (u32, u32) {
+        match self {
+            Self::Is(value) => (value, 0),
+            Self::IsNot(value) => (value.wrapping_add(1), u32::MAX - 1),
+            Self::AtLeast(least) => (least, !least),
+        }
+    }
 }
 
 impl Selection {
@@ -36,36 +48,30 @@ impl Selection {
 }
 
 pub(crate) fn count(level: Level, values: &[u32], test: Test) -> usize {
-    let (Test::Is(wanted) | Test::IsNot(wanted)) = test;
-    let equal = dispatch!(level, _ => {
-        let mut equal = 0_u32;
+    dispatch!(level, _ => {
+        let ((start, span), mut passed) = (test.range(), 0_u32);
         for &value in values {
-            equal += u32::from(value == wanted);
+            passed += u32::from(value.wrapping_sub(start) <= span);
         }
-        equal as usize
-    });
-    if matches!(test, Test::Is(_)) { equal } else { values.len() - equal }
+        passed as usize
+    })
 }
 
 #[inline(always)]
 fn compress<S: Simd>(simd: S, values: &[u32], test: Test, positions: &mut [u32]) {
     let lanes = S::u32s::LEN;
-    let (wanted, is_negated) = match test {
-        Test::Is(wanted) => (wanted, false),
-        Test::IsNot(wanted) => (wanted, true),
-    };
+    let (start, span) = test.range();
     let (mut here, mut found) = (S::u32s::from_fn(simd, |lane| lane as u32), 0);
     let vectors = values.chunks_exact(lanes);
     let tail = values.len() - vectors.remainder().len();
     for vector in vectors {
-        let passes =
-            S::u32s::from_slice(simd, vector).simd_eq(wanted) ^ S::mask32s::splat(simd, is_negated);
+        let passes = (S::u32s::from_slice(simd, vector) - start).simd_le(span);
         here.compress(passes).store_slice(&mut positions[found..found + lanes]);
         found += passes.to_bitmask().count_ones() as usize;
         here += lanes as u32;
     }
     for (position, &value) in values.iter().enumerate().skip(tail) {
         positions[found] = position as u32;
-        found += usize::from((value == wanted) != is_negated);
+        found += usize::from(value.wrapping_sub(start) <= span);
     }
 }

@@ -57,7 +57,7 @@ impl Primitive for Compensated {
 pub struct Moments {
     /// The number of values.
     pub count: f64,
-    /// One of the values.
+    /// One of the values, or the float nearest to it.
     pub base: f64,
     /// The mean, less the base.
     pub mean: f64,

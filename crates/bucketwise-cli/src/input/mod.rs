@@ -25,6 +25,8 @@ use crate::{failure::WrongCall, progress::Progress};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Passes {
     One,
+    /// Again only to settle the types of a CSV file.
+    ForTypes,
     Several,
 }
 
@@ -72,7 +74,8 @@ impl Table {
                 guard::decoding(|| Input::open(source, csv, passes)).context(name)?,
             ));
         }
-        let table = Self { inputs, threads };
+        let mut table = Self { inputs, threads };
+        table.share_keys();
         csv.check_names(&table.schemas())?;
         Ok(table)
     }
@@ -142,7 +145,22 @@ impl Table {
                 layout.settle(source).with_context(|| source.name().to_owned())?;
             }
         }
+        self.share_keys();
         Ok(())
+    }
+
+    /// Whether no input is a pipe that is gone once read.
+    pub(crate) fn can_be_reread(&self) -> bool {
+        self.inputs.iter().all(|input| input.source.len().is_some())
+    }
+
+    fn share_keys(&mut self) {
+        let layouts =
+            self.inputs.iter_mut().filter_map(|input| match &mut Arc::make_mut(input).format {
+                Format::Csv(layout) => Some(layout),
+                _ => None,
+            });
+        csv::Layout::share_keys(layouts.collect());
     }
 
     /// Fails at the value that made a CSV column text, if that is or may be the time column.
@@ -173,7 +191,12 @@ impl Input {
     /// Tells the format by the first bytes, since pipes have no extension.
     fn open(mut source: Source, csv: &csv::Options, passes: Passes) -> Result<Self> {
         let head = source.head(8, |head| head.len() >= 8)?;
-        if passes == Passes::Several || head.starts_with(b"PAR1") || head.starts_with(b"ARROW1") {
+        let is_stream = head.starts_with(&[0xff; 4]);
+        if passes == Passes::Several
+            || (passes == Passes::ForTypes && !is_stream)
+            || head.starts_with(b"PAR1")
+            || head.starts_with(b"ARROW1")
+        {
             source.spool()?;
         }
         let format = match head[..] {

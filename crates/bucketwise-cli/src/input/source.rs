@@ -65,7 +65,8 @@ impl Source {
     /// Copies a pipe to a temporary file, which has no name and so cannot be left behind.
     pub(super) fn spool(&mut self) -> Result<()> {
         if self.len().is_none() {
-            let mut file = tempfile::tempfile().context("cannot create a temporary file")?;
+            let mut file = tempfile::tempfile()
+                .context("cannot create a temporary file; set TMPDIR to a folder with room")?;
             let len = io::copy(&mut self.reader(None)?, &mut file)
                 .context("cannot copy to a temporary file")?;
             self.place = Place::Spool(Arc::new(file), len);

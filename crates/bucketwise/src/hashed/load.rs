@@ -57,12 +57,14 @@ impl Load {
         Ok(Self { piece, content, keys, out_of_range })
     }
 
-    pub(super) fn keys(&self) -> Keys<'_> {
-        if self.keys.is_empty() {
+    /// The keys of these `rows`, or of all.
+    pub(super) fn keys<'a>(&'a self, rows: Option<&'a UInt32Array>) -> Keys<'a> {
+        let all = if self.keys.is_empty() {
             Keys::without_columns(self.piece.rows.len())
         } else {
             Keys::new(&self.keys)
-        }
+        };
+        rows.map_or(all, |rows| all.select(rows.values()))
     }
 
     /// The rows that belong to a group, unless all do.
@@ -74,17 +76,9 @@ impl Load {
 
     /// The rows that belong to each of `count` shards. `hasher` is any table for these keys.
     pub(super) fn deal(&self, hasher: &Grouper, count: usize) -> Result<Vec<UInt32Array>, Error> {
-        let mut hashes = vec![0; self.piece.rows.len()];
-        hasher.hash(self.keys(), DEALING_SEED, &mut hashes)?;
-        let room = hashes.len() / count + hashes.len() / (4 * count);
-        let mut hands: Vec<Vec<u32>> = (0..count).map(|_| Vec::with_capacity(room)).collect();
-        let give = |row: u32| {
-            hands[(((hashes[row as usize] >> 32) * count as u64) >> 32) as usize].push(row)
-        };
-        match &self.out_of_range {
-            Some(nulls) => nulls.inner().set_indices_u32().for_each(give),
-            None => (0..self.piece.rows.len() as u32).for_each(give),
-        }
+        let (kept, room) = (self.kept(), self.piece.rows.len() * 9 / (8 * count));
+        let mut hands: Vec<_> = (0..count).map(|_| Vec::with_capacity(room)).collect();
+        hasher.partition(self.keys(kept.as_ref()), DEALING_SEED, &mut hands)?;
         Ok(hands.into_iter().map(UInt32Array::from).collect())
     }
 }

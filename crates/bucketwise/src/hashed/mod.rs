@@ -8,6 +8,7 @@
 //! Shares and hashes are fixed, so floats repeat exactly for the same input and threads. Every
 //! group knows its first row, which [orders](order) the result however the work was split.
 
+mod firsts;
 mod load;
 mod order;
 mod shard;
@@ -17,13 +18,8 @@ use std::{mem, ops::Range, sync::Arc};
 use arrow_array::RecordBatch;
 use bucket_index::{Grid, Labeler};
 
-use self::{load::Load, shard::Shard};
-use crate::{
-    Error,
-    plan::{Plan, Stage},
-    settings::Settings,
-    table::Table,
-};
+use self::{firsts::Firsts, load::Load, shard::Shard};
+use crate::{Error, output::batch_ranges, plan::Plan, settings::Settings, table::Table};
 
 // These are set by `cargo xtask bench groups`.
 
@@ -31,6 +27,12 @@ use crate::{
 const PIECE_ROWS: usize = 8192;
 /// Rounds that bring few new groups grow up to this many times as long, to wait less for one another.
 const MAX_ROUND_GROWTH: usize = 4;
+/// With fewer rows than this for each group, merging tables takes longer than splitting keys.
+const MIN_ROWS_PER_LOCAL_GROUP: usize = 16;
+/// Splitting keys doubles the work while the tables are small, so fewer threads gain nothing by it.
+const MIN_THREADS_TO_SPLIT_EARLY: usize = 3;
+/// Keys may stop coming at any time, so no more than this many times the groups are anticipated.
+const MAX_ANTICIPATION: f64 = 8.0;
 /// A stream starts a round early once it holds this many bytes for each thread.
 const ROUND_BYTES: usize = 32 << 20;
 
@@ -42,6 +44,8 @@ pub(crate) struct Engine {
     labelers: Vec<Option<Labeler>>,
     is_partitioned: bool,
     round_growth: usize,
+    /// The rows of the whole input, if they are known.
+    rows: Option<usize>,
     /// The bytes of the batches that wait for a round.
     waiting_bytes: usize,
 }
@@ -49,8 +53,10 @@ pub(crate) struct Engine {
 /// The groups of `table`.
 pub(crate) fn run(table: &Table) -> Result<Vec<RecordBatch>, Error> {
     let mut engine = Engine::new(table.plan.clone(), table.anchored_grid()?)?;
+    engine.rows = Some(table.rows());
     engine.consume(table)?;
-    engine.finish()
+    engine.gather()?;
+    order::batches(&table.plan, &engine.shards, Firsts::of(table))
 }
 
 impl Engine {
@@ -63,6 +69,7 @@ impl Engine {
             labelers,
             is_partitioned: false,
             round_growth: 1,
+            rows: None,
             waiting_bytes: 0,
         })
     }
@@ -89,32 +96,28 @@ impl Engine {
     /// Adds the rows or states of `table`. Rows must come after all that were added before.
     pub(crate) fn consume(&mut self, table: &Table) -> Result<(), Error> {
         self.waiting_bytes = 0;
-        let worth = self.plan.threads_worth(table.rows(), true);
-        while worth > 1
-            && !self.is_partitioned
-            && self.shards.len() < self.plan.settings.threads.count()
-        {
-            self.shards.push(Shard::new(&self.plan)?);
-            self.labelers.push(self.labelers[0].clone());
-        }
         let (mut rows, tuning) = (0..table.rows(), self.plan.settings.tuning);
+        let is_worth_threads = self.plan.threads_worth(table.rows(), true) > 1;
+        if self.shards.len() == 1 && is_worth_threads && self.plan.settings.threads.count() > 1 {
+            rows.start = self.start_threads(table)?;
+        }
         while !rows.is_empty() {
             let len = tuning.round_rows.get().saturating_mul(self.round_growth * self.shards.len());
             let (round, before) =
                 (rows.start..rows.end.min(rows.start.saturating_add(len)), self.groups());
             rows.start = round.end;
-            if self.is_partitioned {
-                self.partitioned_round(table, round)?;
-                continue;
+            match self.is_partitioned {
+                true => self.partitioned_round(table, round.clone())?,
+                false => self.local_round(table, round.clone())?,
             }
-            self.local_round(table, round.clone())?;
-            let is_settling = 2 * (self.groups() - before) < round.len();
-            self.round_growth =
-                if is_settling { MAX_ROUND_GROWTH.min(2 * self.round_growth) } else { 1 };
-            if self.shards.len() > 1
-                && self.shards.iter().any(|shard| shard.len() > tuning.cached_groups)
-            {
+            let novelty = (self.groups() - before) as f64 / round.len() as f64;
+            if self.is_partitioned || self.shards.len() == 1 {
+                self.anticipate(novelty, rows.len())?;
+            } else if self.shards.iter().any(|shard| shard.len() > tuning.cached_groups) {
                 self.partition()?;
+            } else {
+                self.round_growth =
+                    if novelty < 0.5 { MAX_ROUND_GROWTH.min(2 * self.round_growth) } else { 1 };
             }
         }
         Ok(())
@@ -122,6 +125,12 @@ impl Engine {
 
     /// All groups, in order, at the plan's stage.
     pub(crate) fn finish(mut self) -> Result<Vec<RecordBatch>, Error> {
+        self.gather()?;
+        order::batches(&self.plan, &self.shards, None)
+    }
+
+    /// Merges what the threads have of one group.
+    fn gather(&mut self) -> Result<(), Error> {
         let elsewhere = self.groups() - self.shards[0].len();
         if !self.is_partitioned && elsewhere > self.plan.settings.tuning.cached_groups {
             self.partition()?;
@@ -130,11 +139,57 @@ impl Engine {
             let states = self.states_of(&others)?;
             self.local_round(&states, 0..states.rows())?;
         }
-        order::batches(&self.plan, &self.shards)
+        Ok(())
     }
 
     fn groups(&self) -> usize {
         self.shards.iter().map(Shard::len).sum()
+    }
+
+    /// Gives every thread a shard. If the leading rows of `table` show that merging the threads'
+    /// own tables would cost too much, it splits the keys at once, or keeps to one thread.
+    /// Returns the rows that it took.
+    fn start_threads(&mut self, table: &Table) -> Result<usize, Error> {
+        let tuning = self.plan.settings.tuning;
+        let sample = table.rows().min(PIECE_ROWS).min(tuning.round_rows.get());
+        self.local_round(table, 0..sample)?;
+        // By the birthday problem, and too few if some keys are more common than others.
+        let repeats = sample.saturating_sub(self.groups());
+        let groups = sample * sample / (2 * repeats + 1);
+        let groups = if groups > sample { groups } else { self.groups() };
+        let is_dear =
+            |groups: usize| self.rows.is_some_and(|rows| rows / MIN_ROWS_PER_LOCAL_GROUP < groups);
+        let (is_dear, threads) =
+            (is_dear(groups.min(tuning.cached_groups)), self.plan.settings.threads.count());
+        if is_dear && threads < MIN_THREADS_TO_SPLIT_EARLY {
+            return Ok(sample);
+        }
+        for _ in 1..threads {
+            self.shards.push(Shard::new(&self.plan)?);
+            self.labelers.push(self.labelers[0].clone());
+        }
+        // States that hold their values cost as much to merge as they did to gather.
+        if is_dear || groups > tuning.cached_groups || self.plan.holds_values() {
+            self.partition()?;
+        }
+        Ok(sample)
+    }
+
+    /// Makes room at once for the groups that `rows` more rows will bring, if keys are drawn evenly
+    /// and a share of `novelty` of the last rows began groups. It saves moving them at each growth.
+    fn anticipate(&mut self, novelty: f64, rows: usize) -> Result<(), Error> {
+        let groups = self.groups() as f64;
+        let unseen = groups * novelty / (1.0 - novelty).max(f64::EPSILON);
+        let growth = 1.0 - unseen / groups * (-(rows as f64) / (groups + unseen)).exp_m1();
+        if groups > self.plan.settings.tuning.cached_groups as f64
+            && (2.0..MAX_ANTICIPATION).contains(&growth)
+        {
+            self.plan.settings.threads.map(&mut self.shards, |shard| {
+                shard.reserve((shard.len() as f64 * growth * 1.02) as usize);
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     /// Each shard takes a share of the rows.
@@ -184,10 +239,14 @@ impl Engine {
     }
 
     fn states_of(&self, shards: &[Shard]) -> Result<Table, Error> {
-        let jobs = shards.iter().flat_map(|shard| shard.id_ranges().map(move |ids| (shard, ids)));
-        let batches = self.plan.settings.threads.map(jobs, |(shard, ids)| {
-            shard.batches(&self.plan, Stage::Partial, &ids.collect::<Vec<_>>())
-        })?;
+        let jobs = shards
+            .iter()
+            .flat_map(|shard| batch_ranges(shard.len()).map(move |groups| (shard, groups)));
+        let batches = self
+            .plan
+            .settings
+            .threads
+            .map(jobs, |(shard, groups)| shard.states(&self.plan, groups))?;
         Ok(Table::of_states(self.plan.clone(), batches.into_iter().flatten()))
     }
 }

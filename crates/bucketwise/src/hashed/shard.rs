@@ -11,7 +11,7 @@ use hash_grouper::Grouper;
 use super::load::Load;
 use crate::{
     Error,
-    output::{BATCH_GROUPS, Head, in_fitting_batches},
+    output::{Head, ids_of, in_fitting_batches},
     partial::Stored,
     plan::{Plan, Stage},
     table::Content,
@@ -37,7 +37,7 @@ impl Shard {
         let labels = plan.timeline.iter().map(|_| DataType::Int64);
         Ok(Self {
             keys: plan.grouper(labels.chain(plan.key_types()))?,
-            tally: Tally::new(plan)?,
+            tally: Tally::new(plan, false)?,
             labels: Vec::new(),
             first_rows: Vec::new(),
             ids: Vec::new(),
@@ -53,16 +53,23 @@ impl Shard {
         &self.keys
     }
 
+    pub(super) fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
     #[inline]
     pub(super) fn rank(&self, id: u32) -> Rank {
         (self.labels.get(id as usize).copied().unwrap_or(0), self.first_rows[id as usize])
     }
 
-    /// All ids, a batch at a time.
-    pub(super) fn id_ranges(&self) -> impl Iterator<Item = Range<u32>> {
-        (0..self.len())
-            .step_by(BATCH_GROUPS)
-            .map(|start| start as u32..self.len().min(start + BATCH_GROUPS) as u32)
+    /// Makes room for `groups` in all. That only saves time, so a refusal is no failure.
+    pub(super) fn reserve(&mut self, groups: usize) {
+        let more = groups.saturating_sub(self.len());
+        let _ = (
+            self.keys.reserve(more),
+            self.tally.reserve(groups),
+            self.first_rows.try_reserve(more),
+        );
     }
 
     /// Adds `load`, or only these `rows` of it.
@@ -72,8 +79,7 @@ impl Shard {
         load: &Load,
         rows: Option<&UInt32Array>,
     ) -> Result<(), Error> {
-        let (piece, keys) =
-            (&load.piece, rows.iter().fold(load.keys(), |keys, rows| keys.select(rows.values())));
+        let (piece, keys) = (&load.piece, load.keys(rows));
         let all_ids = lend(&mut self.ids, piece.rows.len());
         let new_rows = self.keys.consume_new_rows(keys, all_ids)?;
         self.tally.resize(self.keys.len())?;
@@ -115,15 +121,18 @@ impl Shard {
         self.tally.merge(&Stored::load(plan, &columns[1..])?, ids)
     }
 
-    /// The groups with these `ids`, in as many batches as their strings need.
-    pub(super) fn batches(
+    /// The states of `groups`, in as many batches as their strings need.
+    pub(super) fn states(
         &self,
         plan: &Plan,
-        stage: Stage,
-        ids: &[u32],
+        groups: Range<usize>,
     ) -> Result<Vec<RecordBatch>, Error> {
         let mut batches = Vec::new();
-        in_fitting_batches(ids, &|ids| self.batch(plan, stage, ids), &mut batches)?;
+        in_fitting_batches(
+            groups,
+            &|groups| self.batch(plan, Stage::Partial, &ids_of(groups)),
+            &mut batches,
+        )?;
         Ok(batches)
     }
 

@@ -79,7 +79,7 @@ impl Stored {
 
 pub(crate) fn schema(plan: &Plan) -> SchemaRef {
     let mut fields: Vec<_> = plan.head_fields().collect();
-    fields.push(Field::new("_row", DataType::Int64, false));
+    fields.push(Field::new("_row", DataType::Int64, false).with_metadata(metadata(plan)));
     for (number, measure) in plan.measures.iter().enumerate() {
         let own = measure.plan.clone().stamped().stored_fields().into_iter();
         fields.extend(
@@ -90,6 +90,11 @@ pub(crate) fn schema(plan: &Plan) -> SchemaRef {
         let lists = DataType::LargeList(Uniques::item(&key.data_type));
         fields.push(Field::new(format!("_{number}.distinct"), lists, false));
     }
+    Arc::new(Schema::new(fields).with_metadata(metadata(plan)))
+}
+
+/// It is on the schema and on a column, since some readers keep only the one and some the other.
+fn metadata(plan: &Plan) -> HashMap<String, String> {
     let mut dictionaries = DictionaryTracker::new(false);
     let input = IpcSchemaEncoder::new()
         .with_dictionary_tracker(&mut dictionaries)
@@ -100,10 +105,7 @@ pub(crate) fn schema(plan: &Plan) -> SchemaRef {
         (REQUEST_KEY, describe(&plan.settings, grid)),
         (INPUT_KEY, BASE64_STANDARD.encode(input.finished_data())),
     ];
-    Arc::new(
-        Schema::new(fields)
-            .with_metadata(HashMap::from(metadata.map(|(key, value)| (key.to_owned(), value)))),
-    )
+    HashMap::from(metadata.map(|(key, value)| (key.to_owned(), value)))
 }
 
 /// The request, in a text that differs if and only if results could. Defaults are left out, so
@@ -133,7 +135,10 @@ pub(crate) fn describe(settings: &Settings, grid: Option<&str>) -> String {
 pub(super) fn input_schema(states: &[RecordBatch], request: &str) -> Result<SchemaRef, Error> {
     let mut input = None;
     for schema in schemas_of(states) {
-        let entry = |key: &str| schema.metadata().get(key).ok_or(Error::NotStates);
+        let entry = |key: &str| {
+            let on_column = || schema.fields().iter().find_map(|field| field.metadata().get(key));
+            schema.metadata().get(key).or_else(on_column).ok_or(Error::NotStates)
+        };
         if entry(VERSION_KEY)? != VERSION {
             return Err(Error::StatesVersion {
                 found: entry(VERSION_KEY)?.clone(),

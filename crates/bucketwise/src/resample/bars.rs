@@ -14,11 +14,14 @@ use hash_grouper::Grouper;
 use super::worker::{Buckets, pieces};
 use crate::{
     Error,
-    output::{BATCH_GROUPS, Head, in_fitting_batches},
+    output::{Head, batch_ranges, ids_of, in_fitting_batches},
     plan::{Plan, Stage},
     table::Table,
     tally::Tally,
 };
+
+/// After a row that begins a bar, this many at most are taken without a branch.
+const STEP_ROWS: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Bars {
@@ -39,7 +42,7 @@ pub(super) struct Bars {
 }
 
 impl Bars {
-    pub(super) fn new(plan: &Plan) -> Result<Self, Error> {
+    pub(super) fn new(plan: &Plan, stage: Stage) -> Result<Self, Error> {
         Ok(Self {
             keys: plan.grouper(plan.key_types())?,
             latest: Vec::new(),
@@ -48,7 +51,7 @@ impl Bars {
             labels: Vec::new(),
             key_ids: Vec::new(),
             first_rows: Vec::new(),
-            tally: Tally::new(plan)?,
+            tally: Tally::new(plan, stage == Stage::Finished)?,
             ids: Vec::new(),
             beginnings: Vec::new(),
         })
@@ -62,13 +65,23 @@ impl Bars {
         }
         let (latest, beginnings) = (&mut self.latest[..], lend(&mut self.beginnings, rows.len()));
         let (first_held, first_open, mut begun) = (self.first_held, self.first_open, 0);
-        for (row, id) in (rows.start as u32..).zip(&mut self.ids[rows]) {
-            let bar = &mut latest[*id as usize];
-            let begins = *bar < first_open;
-            *bar = select_unpredictable(begins, next + begun as u64, *bar);
-            beginnings[begun] = (row, *id);
-            begun += usize::from(begins);
-            *id = (*bar - first_held) as u32;
+        for (first, ids) in
+            (rows.start as u32..).step_by(STEP_ROWS).zip(self.ids[rows].chunks_mut(STEP_ROWS))
+        {
+            // Late in a bucket few rows begin a bar, and the others need only read.
+            let known = ids.iter_mut().map_while(|id| {
+                let bar = latest[*id as usize];
+                (bar >= first_open).then(|| *id = (bar - first_held) as u32)
+            });
+            let known = known.count();
+            for (row, id) in (first + known as u32..).zip(&mut ids[known..]) {
+                let bar = &mut latest[*id as usize];
+                let begins = *bar < first_open;
+                *bar = select_unpredictable(begins, next + begun as u64, *bar);
+                beginnings[begun] = (row, *id);
+                begun += usize::from(begins);
+                *id = (*bar - first_held) as u32;
+            }
         }
         self.labels.resize(self.labels.len() + begun, label);
         self.key_ids.extend(beginnings[..begun].iter().map(|&(_, key)| key));
@@ -77,9 +90,8 @@ impl Bars {
         );
     }
 
-    /// The bars with these consecutive `ids`.
-    fn batch(&self, plan: &Plan, stage: Stage, ids: &[u32]) -> Result<RecordBatch, Error> {
-        let bars = ids[0] as usize..ids[0] as usize + ids.len();
+    fn batch(&self, plan: &Plan, stage: Stage, bars: Range<usize>) -> Result<RecordBatch, Error> {
+        let ids = &ids_of(bars.clone());
         let head = Head {
             labels: self.labels[bars.clone()].to_vec(),
             keys: self.keys.uniques_of(&self.key_ids[bars.clone()])?,
@@ -139,8 +151,8 @@ impl Buckets for Bars {
         if groups == 0 {
             return Ok(());
         }
-        for ids in (0..groups as u32).collect::<Vec<_>>().chunks(BATCH_GROUPS) {
-            in_fitting_batches(ids, &|ids| self.batch(plan, stage, ids), batches)?;
+        for bars in batch_ranges(groups) {
+            in_fitting_batches(bars, &|bars| self.batch(plan, stage, bars), batches)?;
         }
         let is_crowded =
             self.keys.len() > plan.settings.tuning.cached_groups.max(2 * self.labels.len());

@@ -9,7 +9,7 @@ use sorted_agg::{Aggregator, Chunk, Offsets, Seam};
 use super::worker::{Buckets, pieces};
 use crate::{
     Error,
-    output::Head,
+    output::{Head, ids_of},
     plan::{Measure, Plan, Stage},
     table::{Part, Table},
     uniques::Uniques,
@@ -62,7 +62,7 @@ impl Ranges {
         let first_rows = if stage == Stage::Partial { vec![row; buckets] } else { Vec::new() };
         let mut counts = Vec::new();
         for uniques in &mut self.uniques {
-            counts.push(uniques.read(&(0..buckets as u32).collect::<Vec<_>>(), stage)?);
+            counts.push(uniques.read(&ids_of(0..buckets), stage)?);
             uniques.discard(buckets)?;
         }
         let head = Head { labels, keys: Vec::new(), first_rows, groups: buckets };

@@ -228,7 +228,16 @@ impl Resample {
 
     fn merge_to(&self, stage: Stage, states: &[RecordBatch]) -> Result<Aggregated, Error> {
         let request = partial::describe(&self.settings, Some(&timeline::describe(self)));
-        partial::merge(states, &request, stage, |input| self.plan(&[input]))
+        partial::merge(states, &request, stage, |input| {
+            let times = input.fields().first().map(|field| field.name());
+            match self.on.as_ref().zip(times).filter(|(own, theirs)| own != theirs) {
+                Some((own, theirs)) => Err(Error::OtherRequest {
+                    found: format!("on {theirs:?}"),
+                    expected: format!("on {own:?}"),
+                }),
+                None => self.plan(&[input]),
+            }
+        })
     }
 
     fn plan(&self, schemas: &[SchemaRef]) -> Result<Plan, Error> {

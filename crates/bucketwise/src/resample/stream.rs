@@ -30,6 +30,7 @@ pub struct ResampleStream {
     mode: Mode,
     /// The least and greatest time in range that a survey has seen.
     surveyed: Option<RangeInclusive<i64>>,
+    is_surveyed: bool,
     /// No later row may be before this.
     clock: i64,
     has_failed: bool,
@@ -58,7 +59,16 @@ impl ResampleStream {
         let timeline = plan.timeline.as_ref().expect("a resample has times");
         let (grid, order, mode) = (timeline.grid.clone(), timeline.order, Mode::Holding);
         let table = Table::new(Arc::new(plan));
-        Self { table, grid, order, mode, surveyed: None, clock: i64::MIN, has_failed: false }
+        Self {
+            table,
+            grid,
+            order,
+            mode,
+            surveyed: None,
+            is_surveyed: false,
+            clock: i64::MIN,
+            has_failed: false,
+        }
     }
 
     /// The schema of the result.
@@ -86,6 +96,7 @@ impl ResampleStream {
     pub fn survey(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         let mut table = Table::new(self.table.plan.clone());
         table.push(batch)?;
+        self.is_surveyed = true;
         if let Some(own) = self.grid.unsorted_extent(&table.all_times()?) {
             let known = self.surveyed.as_ref().unwrap_or(&own);
             self.surveyed = Some(*known.start().min(own.start())..=*known.end().max(own.end()));
@@ -126,10 +137,9 @@ impl ResampleStream {
     /// overflows it cannot, though earlier buckets can still be taken.
     pub fn push(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         self.check_alive()?;
-        if self.wants_survey()
-            && let Some(extent) = self.surveyed.clone()
-        {
-            self.grid.anchor(extent);
+        if self.is_surveyed && self.wants_survey() {
+            // With no time in range, any origin will do.
+            self.grid.anchor(self.surveyed.clone().unwrap_or(0..=0));
             self.start()?;
         }
         self.table.push(batch)?;

@@ -83,7 +83,7 @@ impl Worker {
             index: BucketIndex::default(),
             buckets: match plan.keys[..] {
                 [] => Box::new(Ranges::new(plan, stage)?),
-                _ => Box::new(Bars::new(plan)?),
+                _ => Box::new(Bars::new(plan, stage)?),
             },
             finished: Vec::new(),
         })

@@ -4,20 +4,16 @@
 //! load that *ends* where the string does, and so never passes the end of its buffer. What comes
 //! before the string is masked off.
 
-use std::{
-    hash::{BuildHasher, Hasher},
-    ops::Range,
-    sync::LazyLock,
-};
+use std::{ops::Range, sync::LazyLock};
 
 use arrow_array::{Array, cast::AsArray};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType;
 use fearless_simd::{Simd, dispatch};
-use foldhash::fast::{FixedState, RandomState};
 use prefetch_index::prefetch_index;
 
 use super::{
+    long::Hasher,
     short::{self, INLINE_BYTES, PREFETCH_BYTES},
     spans::{Listed, Span, Spans, offsets, views},
 };
@@ -25,6 +21,7 @@ use crate::{
     Options,
     keys::Rows,
     lanes::{LONG, Lane, Lanes, OFFSET_BITS, SHORT_BYTES, Shape, long_len},
+    table::random_seed,
 };
 
 /// How to hash long strings.
@@ -39,7 +36,7 @@ impl TextHash {
     /// One random seed for all tables, so that keys can move between them without being hashed
     /// again. Each table mixes in a seed of its own.
     pub(crate) fn of_process() -> Self {
-        static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::default().hash_one(0));
+        static SEED: LazyLock<u64> = LazyLock::new(random_seed);
         Self::Seeded(*SEED)
     }
 }
@@ -121,28 +118,34 @@ fn by_length<'a>(
         if highs.is_empty() {
             for (low, span) in rest {
                 let (kept, marker) = SHORT[span.len % 8];
-                *low = u64::from_be_bytes(ending(span.bytes)) & kept as u64 | marker as u64;
+                *low = u64::from_be_bytes(ending(&span.bytes[..span.end])) & kept as u64
+                    | marker as u64;
             }
         } else {
             for ((low, span), high) in rest.zip(&mut highs[done..]) {
-                (*low, *high) = short(span.bytes, span.len);
+                (*low, *high) = short(&span.bytes[..span.end], span.len);
             }
         }
         return;
     }
     let numbers = lows.iter_mut().zip(highs);
+    let hasher = match hash {
+        TextHash::Seeded(seed) => Some(Hasher::new(simd, seed)),
+        TextHash::Skip => None,
+    };
     let first_buffer = lanes.buffers.len();
     lanes.buffers.extend(spans.buffers());
-    for (((low, high), place), Span { bytes, len, buffer }) in
+    for (((low, high), place), Span { bytes, end, len, buffer }) in
         numbers.zip(lanes.places.fill(count)).zip(spans.spans(rows))
     {
-        let start = bytes.len() - len;
+        let start = end - len;
         prefetch_index(bytes, start + PREFETCH_BYTES);
+        prefetch_index(bytes, start + PREFETCH_BYTES + len / 2);
         *place = ((first_buffer + buffer) as u64) << OFFSET_BITS | start as u64;
-        (*low, *high) = match hash {
-            _ if len <= SHORT_BYTES => short(bytes, len),
-            TextHash::Seeded(seed) => (hash_bytes(seed, &bytes[start..]) & mask, LONG | len as u64),
-            TextHash::Skip => (0, LONG | len as u64),
+        (*low, *high) = match hasher {
+            _ if len <= SHORT_BYTES => short(&bytes[..end], len),
+            Some(hasher) => (hasher.hash(&bytes[start..], len) & mask, LONG | len as u64),
+            None => (0, LONG | len as u64),
         };
     }
 }
@@ -210,13 +213,6 @@ fn ending<const N: usize>(bytes: &[u8]) -> [u8; N] {
     }
     prefetch_index(bytes, bytes.len() + PREFETCH_BYTES);
     bytes.last_chunk().copied().unwrap_or_else(|| padded(bytes))
-}
-
-#[inline(always)]
-fn hash_bytes(seed: u64, bytes: &[u8]) -> u64 {
-    let mut hasher = FixedState::with_seed(seed).build_hasher();
-    hasher.write(bytes);
-    hasher.finish()
 }
 
 /// Gives every long string its row's hash.

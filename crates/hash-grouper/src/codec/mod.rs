@@ -5,6 +5,7 @@ mod column;
 mod fixed;
 mod floats;
 mod indirect;
+mod long;
 mod nested;
 mod short;
 mod spans;
@@ -13,6 +14,7 @@ mod trim;
 
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
+use fearless_simd::{Level, dispatch};
 
 use self::column::Column;
 use crate::{
@@ -98,7 +100,8 @@ impl Codec {
         if u32::try_from(longest).is_err() {
             return Err(Error::BatchTooLong(longest));
         }
-        match keys.selection.and_then(|rows| rows.iter().copied().max()) {
+        let greatest = |rows: &[u32]| dispatch!(Level::new(), _ => rows.iter().fold(0, |most, &row| row.max(most)));
+        match keys.selection.filter(|rows| !rows.is_empty()).map(greatest) {
             Some(row) if row as usize >= keys.rows => {
                 Err(Error::OutOfRange { what: "row", index: row as usize, len: keys.rows })
             }

@@ -14,8 +14,9 @@ use super::short::{self, INLINE_BYTES};
 /// Where one string lies.
 #[derive(Clone, Copy)]
 pub(super) struct Span<'a> {
-    /// Its buffer, up to where the string ends.
+    /// Its whole buffer, and where in that it ends.
     pub(super) bytes: &'a [u8],
+    pub(super) end: usize,
     pub(super) len: usize,
     pub(super) buffer: usize,
 }
@@ -73,7 +74,8 @@ impl<'a, O: ArrowNativeType> Spans<'a> for Offsets<'a, O> {
     fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>> {
         let data = self.data.as_slice();
         self.bounds(rows).map(move |(start, end)| Span {
-            bytes: &data[..end],
+            bytes: data,
+            end,
             len: end - start,
             buffer: 0,
         })
@@ -117,13 +119,17 @@ impl<'a> Spans<'a> for Views<'a> {
             move |(&view, row)| match (view as u32 as usize, (view >> 64) as u32 as usize) {
                 // The string is in the view itself, after its length.
                 (len @ ..=INLINE_BYTES, _) => Span {
-                    bytes: &bytemuck::cast_slice(self.views)[..16 * row + 4 + len],
+                    bytes: bytemuck::cast_slice(self.views),
+                    end: 16 * row + 4 + len,
                     len,
                     buffer: 0,
                 },
-                (len, buffer) => {
-                    Span { bytes: &self.data[buffer][..(view >> 96) as usize + len], len, buffer }
-                }
+                (len, buffer) => Span {
+                    bytes: &self.data[buffer],
+                    end: (view >> 96) as usize + len,
+                    len,
+                    buffer,
+                },
             },
         )
     }
@@ -147,7 +153,7 @@ impl<'a> Spans<'a> for &'a FixedSizeBinaryArray {
     #[inline(always)]
     fn spans(self, rows: Range<usize>) -> impl Iterator<Item = Span<'a>> {
         let len = self.value_length() as usize;
-        rows.map(move |row| Span { bytes: &self.values()[..(row + 1) * len], len, buffer: 0 })
+        rows.map(move |row| Span { bytes: self.values(), end: (row + 1) * len, len, buffer: 0 })
     }
 
     #[inline(always)]

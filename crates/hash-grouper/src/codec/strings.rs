@@ -6,12 +6,12 @@ use arrow_array::{
     ArrayRef, BinaryViewArray, FixedSizeBinaryArray, GenericBinaryArray, GenericStringArray,
     OffsetSizeTrait,
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
 
 use crate::{
     Error,
-    lanes::{Lane, Lanes, SHORT_BYTES, Text},
+    lanes::{Lane, Lanes, Text},
 };
 
 /// The strings of one column, read back from lanes.
@@ -55,34 +55,48 @@ impl<'a> Strings<'a> {
     }
 
     fn binaries<O: OffsetSizeTrait>(&self) -> GenericBinaryArray<O> {
-        let [lows, highs] = [0, 1].map(|half| self.own[half].get());
-        let number = |at: usize| {
-            let [low, high] = [lows, highs].map(|lane| u128::from(lane.map_or(0, |lane| lane[at])));
-            high << 64 | low
-        };
-        let long = |at: usize| self.text.map_or(&[][..], |text| text.long(at));
-        let offsets = OffsetBuffer::<O>::from_lengths((0..self.len).map(|at| match long(at) {
-            [] => (number(at) | 1).ilog2() as usize / 8,
-            long => long.len(),
-        }));
-        // A short string is written as 16 bytes, whose surplus the next string overwrites.
-        let used = offsets[self.len].as_usize();
-        let mut bytes = vec![0; used + 16];
-        for (at, (start, len)) in offsets.iter().zip(offsets.lengths()).enumerate() {
-            let room = &mut bytes[start.as_usize()..];
-            if len > SHORT_BYTES {
-                room[..len].copy_from_slice(long(at));
-            } else {
-                room[..16]
-                    .copy_from_slice(&number(at).wrapping_shl(128 - 8 * len as u32).to_be_bytes());
+        match ([0, 1].map(|half| self.own[half].get()), self.text) {
+            ([Some(lows), None], _) => collect(lows.iter().map(|&low| u128::from(low)), |_| &[]),
+            ([Some(lows), Some(highs)], None) => {
+                collect(lows.iter().zip(highs).map(|(&low, &high)| join(low, high)), |_| &[])
+            }
+            (_, text) => {
+                let numbers = (0..self.len).map(|at| join(self.own[0].at(at), self.own[1].at(at)));
+                collect(numbers, |at| text.map_or(&[], |text| text.long(at)))
             }
         }
-        bytes.truncate(used);
-        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(self.len, |at| number(at) != 0));
-        GenericBinaryArray::new(
-            offsets,
-            bytes.into(),
-            Some(nulls).filter(|nulls| nulls.null_count() > 0),
-        )
     }
+}
+
+#[inline(always)]
+fn join(low: u64, high: u64) -> u128 {
+    u128::from(high) << 64 | u128::from(low)
+}
+
+/// The strings whose lanes are `numbers`, of which `long` gives those that are long.
+#[inline(always)]
+fn collect<'a, O: OffsetSizeTrait>(
+    numbers: impl ExactSizeIterator<Item = u128> + Clone,
+    long: impl Fn(usize) -> &'a [u8],
+) -> GenericBinaryArray<O> {
+    let (mut offsets, mut used, mut has_nulls) = (vec![O::zero(); numbers.len() + 1], 0, false);
+    for (at, (end, number)) in offsets[1..].iter_mut().zip(numbers.clone()).enumerate() {
+        used +=
+            if long(at).is_empty() { (number | 1).ilog2() as usize / 8 } else { long(at).len() };
+        (*end, has_nulls) = (O::usize_as(used), has_nulls | (number == 0));
+    }
+    // A short string is written as 16 bytes, whose surplus the next string overwrites.
+    let mut bytes = vec![0; used + 16];
+    for (at, (bounds, number)) in offsets.windows(2).zip(numbers.clone()).enumerate() {
+        let (room, len) = (&mut bytes[bounds[0].as_usize()..], (bounds[1] - bounds[0]).as_usize());
+        match long(at) {
+            [] => {
+                room[..16].copy_from_slice(&number.wrapping_shl(128 - 8 * len as u32).to_be_bytes())
+            }
+            long => room[..len].copy_from_slice(long),
+        }
+    }
+    bytes.truncate(used);
+    let nulls = has_nulls.then(|| numbers.map(|number| number != 0).collect());
+    GenericBinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls)
 }

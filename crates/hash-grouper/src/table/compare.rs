@@ -97,22 +97,23 @@ impl Batch for ManyWords<'_> {
 
 /// The bytes that are compared at a time.
 pub(super) const BLOCK_BYTES: usize = 64;
+const TWO_BLOCKS: usize = 2 * BLOCK_BYTES;
 
 /// Whether the first `len` bytes of `a` and `b` are equal.
 ///
-/// It compares whole blocks and ignores the surplus, so most strings take no branch on their length.
+/// It compares the first block and the last, which for most keys are all there is or the same one,
+/// and ignores what is past the end. So those take no branch on their length.
 #[inline(always)]
-pub(super) fn start_alike(simd: impl Simd, mut a: &[u8], mut b: &[u8], mut len: usize) -> bool {
-    while let (Some((a_block, a_rest)), Some((b_block, b_rest))) =
-        (a.split_first_chunk(), b.split_first_chunk())
-    {
-        let same =
-            u8x64::load_array_ref(simd, a_block).simd_eq(u8x64::load_array_ref(simd, b_block));
-        let alike = same.to_bitmask().trailing_ones() as usize;
-        if len <= BLOCK_BYTES || alike < BLOCK_BYTES {
-            return alike >= len;
-        }
-        (a, b, len) = (a_rest, b_rest, len - BLOCK_BYTES);
+pub(super) fn start_alike(simd: impl Simd, a: &[u8], b: &[u8], len: usize) -> bool {
+    let whole = len.max(BLOCK_BYTES);
+    let (Some(a_blocks), Some(b_blocks), ..=TWO_BLOCKS) = (a.get(..whole), b.get(..whole), len)
+    else {
+        return a[..len] == b[..len];
+    };
+    let mut same = u64::MAX;
+    for start in [0, whole - BLOCK_BYTES] {
+        let a = u8x64::from_slice(simd, &a_blocks[start..][..BLOCK_BYTES]);
+        same &= a.simd_eq(u8x64::from_slice(simd, &b_blocks[start..][..BLOCK_BYTES])).to_bitmask();
     }
-    a[..len] == b[..len]
+    same.trailing_ones() as usize >= len.min(BLOCK_BYTES)
 }

@@ -1,19 +1,17 @@
 //! A sparse array in front of the lines, which settles most keys with one load.
 //!
-//! The top bits of a hash choose a slot, and the slot holds all its other bits. The room that this
-//! leaves holds the id:
+//! The top bits of a hash choose a pair of slots, and a slot holds all its other bits. The room
+//! that this leaves holds the id:
 //!
 //! ```text
-//! hash   | slot |          rest          |
+//! hash   | pair |          rest          |
 //! slot   |          rest          | shared | id + 1 |
 //! ```
 //!
 //! A one-word key can be worked back from its hash, so for such keys a match is proof and no
-//! stored key is read. Of the keys that want one slot the earliest keeps it, since early keys tend
-//! to be the common ones. The others mark it as shared, and are left to the lines. At the highest
-//! load, a quarter, 2.6% of the slots are shared, and only those let an absent key pass.
-
-use std::hint::select_unpredictable;
+//! stored key is read. Of the keys that want one pair the earliest two keep it, since early keys
+//! tend to be the common ones. The others mark it as shared, and are left to the lines. At the
+//! highest load, a quarter, 1.4% of the pairs are shared, and only those let an absent key pass.
 
 use bucketwise_pages::Pages;
 use fearless_simd::{Level, dispatch};
@@ -22,24 +20,27 @@ use super::{
     budget::Budget,
     gather::{CACHED_BYTES, gather, gather_far},
 };
-use crate::id::{ABSENT, UNSURE};
+use crate::{
+    id::{ABSENT, UNSURE},
+    lanes::room,
+};
 
 // These are set by `cargo xtask bench keys`.
-const MIN_SLOTS_PER_KEY: usize = 4;
-const MAX_SLOTS_PER_KEY: usize = 32;
-/// A front is as sparse as it can be within this many slots.
-const CACHED_SLOTS: usize = 1 << 16;
+const MIN_PAIRS_PER_KEY: usize = 2;
+const MAX_PAIRS_PER_KEY: usize = 8;
+/// A front is as sparse as it can be within this many pairs.
+const CACHED_PAIRS: usize = 1 << 14;
 
 #[derive(Debug)]
 pub(super) struct Front {
-    slots: Pages<u64>,
+    pairs: Pages<[u64; 2]>,
     len: usize,
 }
 
 impl Front {
     /// An empty front that suits `keys` keys, unless memory is refused.
     pub(super) fn new(keys: usize, budget: &mut Budget) -> Option<Self> {
-        Some(Self { slots: budget.zeroed(Self::slots_for(keys)).ok()?, len: 0 })
+        Some(Self { pairs: budget.zeroed(Self::pairs_for(keys)).ok()?, len: 0 })
     }
 
     /// The keys that it has been given.
@@ -48,23 +49,28 @@ impl Front {
     }
 
     pub(super) fn suits(&self, keys: usize) -> bool {
-        Self::slots_for(keys) == self.slots.len()
+        Self::pairs_for(keys) == self.pairs.len()
     }
 
     pub(super) fn is_cached(&self) -> bool {
-        self.slots.bytes() <= CACHED_BYTES
+        self.pairs.bytes() <= CACHED_BYTES
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
-        size_of::<Self>() + self.slots.bytes()
+        size_of::<Self>() + self.pairs.bytes()
     }
 
     /// Adds the keys of the next ids.
     pub(super) fn extend(&mut self, hashes: &[u64]) {
-        let (bits, slots) = (self.slots.len().ilog2(), &mut *self.slots);
+        let (bits, pairs) = (self.pairs.len().ilog2(), &mut *self.pairs);
         for (&hash, number) in hashes.iter().zip(self.len as u64 + 1..) {
-            let slot = &mut slots[(hash >> (u64::BITS - bits)) as usize];
-            *slot = select_unpredictable(*slot == 0, hash << bits | number, *slot | shared(bits));
+            let pair = &mut pairs[(hash >> (u64::BITS - bits)) as usize];
+            let slot = &mut pair[usize::from(pair[0] != 0)];
+            *slot = std::hint::select_unpredictable(
+                *slot == 0,
+                hash << bits | number,
+                *slot | shared(bits),
+            );
         }
         self.len += hashes.len();
     }
@@ -75,36 +81,39 @@ impl Front {
         level: Level,
         hashes: &[u64],
         input: &[u8],
-        stored: &mut [u64],
+        scratch: &mut Vec<u64>,
         ids: &mut [u32],
     ) {
-        let slots = &*self.slots;
-        let Some(last) = slots.len().checked_sub(1) else { return };
-        let bits = slots.len().ilog2();
+        let (pairs, stored) = (&*self.pairs, room(scratch, 2 * hashes.len()).as_chunks_mut().0);
+        let Some(last) = pairs.len().checked_sub(1) else { return };
+        let bits = pairs.len().ilog2();
         let place = move |hash: u64| (hash >> (u64::BITS - bits)) as usize & last;
         if self.is_cached() {
-            gather(hashes, stored, input, move |hash| slots[place(hash)]);
+            gather(hashes, stored, input, move |hash| pairs[place(hash)]);
         } else {
-            gather_far(hashes, stored, slots, place);
+            gather_far(hashes, stored, input, pairs, place);
         }
         dispatch!(level, _ => {
             let (bits, shared) = (bits, shared(bits));
-            for ((id, &hash), &slot) in ids.iter_mut().zip(hashes).zip(&*stored) {
+            for ((id, &hash), &[first, second]) in ids.iter_mut().zip(hashes).zip(&*stored) {
+                let matches = |slot: u64| (slot ^ hash << bits) >> bits == 0;
+                let slot = if matches(first) { first } else { second };
                 // An empty slot that matches gives the number 0, which comes out as `ABSENT`.
                 let own = ((slot & (shared - 1)) as u32).wrapping_sub(1);
-                let other = if slot & shared == 0 { ABSENT } else { UNSURE };
-                *id = if (slot ^ hash << bits) >> bits == 0 { own } else { other };
+                let other = if second & shared == 0 { ABSENT } else { UNSURE };
+                *id = if matches(slot) { own } else { other };
             }
         });
     }
 
-    fn slots_for(keys: usize) -> usize {
-        let keys = keys.next_power_of_two();
-        CACHED_SLOTS.clamp(keys * MIN_SLOTS_PER_KEY, keys * MAX_SLOTS_PER_KEY)
+    /// More than twice `keys`, so that an id plus one stays below the flag.
+    fn pairs_for(keys: usize) -> usize {
+        let keys = (keys + 1).next_power_of_two();
+        CACHED_PAIRS.clamp(keys * MIN_PAIRS_PER_KEY, keys * MAX_PAIRS_PER_KEY)
     }
 }
 
-/// The flag of a slot that more than one key wants, among 2 to the power of `bits` slots.
+/// The flag of a pair that more than two keys want, among 2 to the power of `bits` pairs.
 #[inline(always)]
 fn shared(bits: u32) -> u64 {
     1 << (bits - 1)

@@ -32,20 +32,26 @@ pub(crate) fn gather<K: Copy, R>(
     result_tail.iter_mut().zip(tail).for_each(|(result, &key)| *result = load(key));
 }
 
-/// As [`gather`], for `words` that are not in cache. More loads can be asked for than waited on.
+/// As [`gather`], for `items` that are not in cache. More loads can be asked for than waited on.
 #[inline(never)]
-pub(super) fn gather_far<K: Copy>(
+pub(super) fn gather_far<K: Copy, T: Copy>(
     keys: &[K],
-    results: &mut [u64],
-    words: &[u64],
+    results: &mut [T],
+    input: &[u8],
+    items: &[T],
     place: impl Fn(K) -> usize,
 ) {
     let (first, ahead) = keys.split_at(PREFETCH_KEYS.min(keys.len()));
-    first.iter().for_each(|&key| prefetch_index(words, place(key)));
-    let (results, last_results) = results.split_at_mut(ahead.len());
-    for ((result, &key), &later) in results.iter_mut().zip(keys).zip(ahead) {
-        prefetch_index(words, place(later));
-        *result = words[place(key)];
+    first.iter().for_each(|&key| prefetch_index(items, place(key)));
+    let (steps, step_bytes) = (ahead.as_chunks::<STEP>().0, input.len() * STEP / keys.len().max(1));
+    let pairs = keys.as_chunks::<STEP>().0.iter().zip(results.as_chunks_mut::<STEP>().0);
+    for (step, (later, (keys, results))) in steps.iter().zip(pairs).enumerate() {
+        if !input.is_empty() {
+            prefetch_index(input, input.len() + step * step_bytes);
+        }
+        later.iter().for_each(|&key| prefetch_index(items, place(key)));
+        results.iter_mut().zip(keys).for_each(|(result, &key)| *result = items[place(key)]);
     }
-    gather(&keys[ahead.len()..], last_results, &[], |key| words[place(key)]);
+    let done = steps.len() * STEP;
+    gather(&keys[done..], &mut results[done..], &[], |key| items[place(key)]);
 }

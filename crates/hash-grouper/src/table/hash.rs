@@ -9,12 +9,13 @@ use fearless_simd::{Level, dispatch};
 
 /// Mixes `word` into `hash`, which starts as the seed.
 ///
-/// The first multiply spreads low bits upwards and the shift brings high ones down, so keys that
-/// differ only at one end, such as small integers or round floats, still fill the table evenly.
+/// The shifts bring high bits down and the multiplies spread low ones upwards, so keys that differ
+/// only at one end, such as small integers or round floats, still fill the table evenly.
 /// Every step can be undone, so two words never give one hash. The [front](super::front) needs that.
 #[inline(always)]
 pub(crate) fn mix(hash: u64, word: u64) -> u64 {
-    let spread = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let seeded = hash ^ word;
+    let spread = (seeded ^ seeded >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (spread ^ spread >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 

@@ -36,8 +36,7 @@ impl Table {
         match (&self.index, &self.front) {
             (Index::Array(slots), _) => read_array(slots, &probe.words[..len], lanes.input(), ids),
             (Index::Lines(_), Some(front)) => {
-                let stored = room(&mut probe.stored, len);
-                front.read(level, &probe.hashes[..len], lanes.input(), stored, ids);
+                front.read(level, &probe.hashes[..len], lanes.input(), &mut probe.stored, ids);
                 let is_hash_whole = context.options.switches().hash_mask == u64::MAX;
                 probe.is_exact = self.store.stride() == 1 && is_hash_whole;
             }
@@ -153,6 +152,7 @@ fn read_bloom(
 
 fn guess_some(level: Level, lines: &Lines, hashes: &[u64], positions: &[u32], ids: &mut [u32]) {
     let reader = lines.reader();
+    positions.iter().take(PREFETCH_KEYS).for_each(|&at| reader.prefetch(hashes[at as usize]));
     dispatch!(level, simd => {
         for (done, &at) in positions.iter().enumerate() {
             if let Some(&later) = positions.get(done + PREFETCH_KEYS) {
@@ -179,7 +179,7 @@ fn check_all(
         // What is no id is out of range. It reads some word, and stays as it is.
         let place = move |id: u32| (id as usize).wrapping_mul(stride).min(last);
         if word == 0 && size_of_val(rows) > CACHED_BYTES {
-            gather_far(ids, stored, rows, place);
+            gather_far(ids, stored, std::mem::take(&mut input), rows, place);
         } else if stride == 1 {
             gather(ids, stored, input, move |id| rows[last.min(id as usize)]);
         } else {
@@ -223,8 +223,7 @@ fn check_text(level: Level, store: &Store, batch: ManyWords, starts: &mut [u64],
                 if let Some(&later) = starts.get(at + PREFETCH_TEXTS) {
                     prefetch_index(text, later as usize);
                     prefetch_index(text, later as usize + BLOCK_BYTES - 1);
-                    let blocks = long_len(column.highs[at + PREFETCH_TEXTS]).next_multiple_of(BLOCK_BYTES);
-                    prefetch_index(text, (later as usize + blocks).wrapping_sub(1));
+                    prefetch_index(text, later as usize + long_len(column.highs[at + PREFETCH_TEXTS]));
                 }
                 let (bytes, len) = column.onwards(at);
                 prefetch_index(bytes, PREFETCH_TEXTS * len);

@@ -174,11 +174,19 @@ impl Packing {
         words: impl Fn(usize) -> W,
         lanes: &mut [Lane],
     ) {
-        for (field, lane) in
-            self.fields.iter().zip(lanes).filter(|(field, _)| field.bits > 0 || field.base != 0)
-        {
-            for (number, word) in lane.fill(len).iter_mut().zip(words(field.word as usize)) {
-                *number = (word >> field.shift & field.mask()).wrapping_add(field.base);
+        let mut column = Vec::with_capacity(len);
+        for word in 0..self.words {
+            column.clear();
+            column.extend(words(word));
+            let is_here =
+                |field: &Field| field.word as usize == word && (field.bits > 0 || field.base != 0);
+            for (field, lane) in
+                self.fields.iter().zip(&mut *lanes).filter(|(field, _)| is_here(field))
+            {
+                let (shift, mask, base) = (field.shift, field.mask(), field.base);
+                for (number, word) in lane.fill(len).iter_mut().zip(&column) {
+                    *number = (word >> shift & mask).wrapping_add(base);
+                }
             }
         }
     }

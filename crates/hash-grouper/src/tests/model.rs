@@ -272,6 +272,12 @@ proptest! {
             for (key, hash) in batch.keys.iter().zip(hashes) {
                 prop_assert_eq!(*known.entry(key.clone()).or_insert(hash), hash);
             }
+            let mut parts = vec![vec![9]; pick(rng, &[1, 3, 40])];
+            grouper.partition(Keys { hashes: None, ..batch.input() }, 5, &mut parts).unwrap();
+            let home = |row: &u32| (((known[&batch.keys[*row as usize]] >> 32) * parts.len() as u64) >> 32) as usize;
+            for (number, part) in parts.iter().enumerate() {
+                prop_assert_eq!(part, &batch.rows().into_iter().filter(|row| home(row) == number).collect::<Vec<_>>());
+            }
             grouper.populate(batch.input()).unwrap();
         }
         prop_assert_eq!(known.values().collect::<std::collections::HashSet<_>>().len(), known.len());

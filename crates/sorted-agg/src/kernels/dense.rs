@@ -39,14 +39,10 @@ impl Dense {
         if compensated.is_none() && moments.is_none() && weighted.is_none() && collected.is_none() {
             return;
         }
-        let ([reader, weight_reader], [kept, kept_weights]) = (&mut self.readers, &mut self.floats);
+        let ([reader, other_reader], [kept, others_kept]) = (&mut self.readers, &mut self.floats);
         let len = block.cuts.rows;
         let values = reader.read(level, block.array, block.first..block.first + len);
         let values = squeeze(block.validity, values, kept);
-        let weights = weights
-            .filter(|_| weighted.is_some())
-            .map(|weights| weight_reader.read(level, weights, 0..len));
-        let weights = weights.map(|weights| squeeze(block.validity, weights, kept_weights));
         let cuts = squeeze_cuts(level, block.validity, block.cuts, &mut self.starts);
         if let Some(sums) = compensated {
             // In order, since in lanes the large terms that cancel would be kept apart.
@@ -55,15 +51,24 @@ impl Dense {
             });
         }
         if let Some(moments) = moments {
-            merge_each(
-                level,
-                cuts,
-                moments,
-                #[inline(always)]
-                |rows| spread(&values[rows]),
-            );
+            let remainders =
+                other_reader.remainders(level, block.array, block.first..block.first + len);
+            match remainders.map(|remainders| squeeze(block.validity, remainders, others_kept)) {
+                Some(rest) => merge_each(level, cuts, moments, |rows| {
+                    spread(&values[rows.clone()], &rest[rows], |rest| rest)
+                }),
+                None => merge_each(
+                    level,
+                    cuts,
+                    moments,
+                    #[inline(always)]
+                    |rows| spread(&values[rows.clone()], &values[rows], |_| -0.0),
+                ),
+            }
         }
         if let Some((sums, weights)) = weighted.as_mut().zip(weights) {
+            let weights =
+                squeeze(block.validity, other_reader.read(level, weights, 0..len), others_kept);
             merge_each(
                 level,
                 cuts,
@@ -181,11 +186,12 @@ fn sum(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     tail + lanes.iter().sum::<f64>()
 }
 
+/// The moments of `values`, to each of which `extra` of its entry in `others` is added.
 #[inline(always)]
-fn spread(values: &[f64]) -> Moments {
+fn spread(values: &[f64], others: &[f64], extra: impl Fn(f64) -> f64) -> Moments {
     let Some(&base) = values.first() else { return Moments::EMPTY };
-    let count = values.len() as f64;
-    let mean = sum(values, values, |value, _| value - base) / count;
-    let squares = sum(values, values, |value, _| (value - base - mean).powi(2));
+    let (count, distance) = (values.len() as f64, |value: f64, other| value - base + extra(other));
+    let mean = sum(values, others, distance) / count;
+    let squares = sum(values, others, |value, other| (distance(value, other) - mean).powi(2));
     Moments { count, base, mean, squares }
 }

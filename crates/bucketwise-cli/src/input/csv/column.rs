@@ -11,7 +11,7 @@ use arrow_array::{
 use super::{
     Misfit,
     blocks::Line,
-    kind::{Kind, Time, boolean, is_code, is_missing, number, wide_integer},
+    kind::{Kind, Time, boolean, changes_as_float, is_code, is_missing, number, wide_integer},
 };
 
 /// The most of a value that a message quotes.
@@ -27,6 +27,8 @@ pub(super) struct Column {
     is_stated: bool,
     /// Whether a [code](is_code) makes it text, as it does a key whose type is not stated.
     keeps_codes: bool,
+    /// Whether it is such a key, with a cell that [changes as a float](changes_as_float).
+    shuns_floats: bool,
     /// What made it text, if something did.
     culprit: Option<Culprit>,
     /// Whether some cell is a number or a time, or is written like one.
@@ -52,6 +54,7 @@ impl Column {
             kind,
             is_stated: stated.is_some(),
             keeps_codes: is_key && stated.is_none(),
+            shuns_floats: false,
             culprit: None,
             has_figures: false,
             times: 0,
@@ -83,10 +86,30 @@ impl Column {
         self.times += usize::from(is_time(own));
         self.others += usize::from(!is_time(own) && own != Kind::Missing);
         let earlier = self.kind;
-        self.kind = earlier.join(own);
+        self.shuns_floats = self.shuns_floats || (self.keeps_codes && changes_as_float(cell));
+        self.widen(own);
         if self.kind == Kind::Text && earlier != Kind::Text {
             self.culprit = Some(Culprit { line: line(), value: quote(cell), earlier });
         }
+    }
+
+    /// Widens a key to hold the cells of the same key in an `other` file.
+    pub(super) fn agree_with(&mut self, other: &Self) {
+        if self.keeps_codes && self.name == other.name {
+            self.shuns_floats |= other.shuns_floats;
+            self.widen(other.kind);
+        }
+    }
+
+    fn widen(&mut self, kind: Kind) {
+        self.kind = match self.kind.join(kind) {
+            Kind::Float if self.shuns_floats => Kind::Text,
+            joined => joined,
+        };
+    }
+
+    pub(super) fn is_key(&self) -> bool {
+        self.keeps_codes
     }
 
     /// Whether it is text, although half its cells or more are times.
@@ -182,7 +205,9 @@ impl<'a> Builder<'a> {
             parse(cell).map(Some).or_else(|| is_missing(cell).then_some(None))
         }
         let kind = self.column.kind;
-        let is_lost = self.column.keeps_codes && kind != Kind::Text && is_code(cell);
+        let is_lost = self.column.keeps_codes
+            && kind != Kind::Text
+            && (is_code(cell) || (kind == Kind::Float && changes_as_float(cell)));
         let pushed = match &mut self.values {
             _ if is_lost => None,
             Values::Missing(rows) => is_missing(cell.trim_ascii()).then(|| *rows += 1),

@@ -110,6 +110,17 @@ pub(super) fn is_code(cell: &[u8]) -> bool {
     matches!(cell.trim_ascii(), [b'0' | b'+', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
 }
 
+/// Whether `cell` is a number that would not be written the same way again as a float, as `3.10`,
+/// `1E5` and long ids would not.
+pub(super) fn changes_as_float(cell: &[u8]) -> bool {
+    let cell = cell.trim_ascii();
+    let is_exact = cell.len() <= f64::DIGITS as usize && cell.iter().all(u8::is_ascii_digit);
+    let is_rewritten = |float: f64| {
+        [format!("{float}"), format!("{float:?}")].iter().all(|text| text.as_bytes() != cell)
+    };
+    !is_exact && number(cell).is_some_and(is_rewritten)
+}
+
 pub(super) fn number<T: std::str::FromStr>(cell: &[u8]) -> Option<T> {
     str::from_utf8(cell).ok()?.parse().ok()
 }

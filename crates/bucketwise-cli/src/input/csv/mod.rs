@@ -10,7 +10,7 @@ mod kind;
 use std::{io::Read, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use bucketwise::{Agg, Function, Suggestion};
 use csv_nose::Sniffer;
@@ -138,6 +138,22 @@ impl Layout {
         schema(self.columns.iter())
     }
 
+    /// Gives each key one type in all `layouts`, since a cell such as `NA` reads differently by type.
+    pub(super) fn share_keys(mut layouts: Vec<&mut Self>) {
+        let mut widest: Vec<Column> = Vec::new();
+        for key in
+            layouts.iter().flat_map(|layout| &layout.columns).filter(|column| column.is_key())
+        {
+            match widest.iter_mut().find(|known| known.name() == key.name()) {
+                Some(known) => known.agree_with(key),
+                None => widest.push(key.clone()),
+            }
+        }
+        for column in layouts.iter_mut().flat_map(|layout| &mut layout.columns) {
+            widest.iter().for_each(|known| column.agree_with(known));
+        }
+    }
+
     pub(super) fn is_settled(&self) -> bool {
         self.is_settled
     }
@@ -208,15 +224,19 @@ impl Layout {
     fn parse(&self, block: &Block, places: &[usize], schema: SchemaRef) -> Result<RecordBatch> {
         let mut builders: Vec<_> =
             places.iter().map(|&place| Builder::new(&self.columns[place])).collect();
+        let mut rows = 0;
         block.for_each_record(self.columns.len(), |record, line| {
+            rows += 1;
             builders
                 .iter_mut()
                 .zip(places)
                 .try_for_each(|(builder, &place)| builder.push(&record[place], line))
         })?;
-        Ok(RecordBatch::try_new(
+        let columns = builders.into_iter().map(Builder::finish).collect::<Result<_>>()?;
+        Ok(RecordBatch::try_new_with_options(
             schema,
-            builders.into_iter().map(Builder::finish).collect::<Result<_>>()?,
+            columns,
+            &RecordBatchOptions::new().with_row_count(Some(rows)),
         )?)
     }
 }
