@@ -121,7 +121,7 @@ fn a_streams_memory_follows_its_groups_and_not_its_rows() {
         };
         measure(|| (0..batches).for_each(push)).bytes_max
     };
-    let cases: [(Resample, fn(i64) -> i64); 2] = [
+    let cases: [(_, fn(_) -> _); 2] = [
         // Every key is new, so those of finished buckets must be forgotten.
         (every("100", "name:last").by("k").order(Order::Sorted), |row| row),
         (every("100", "name:last"), |row| row * 7919 % 5000),

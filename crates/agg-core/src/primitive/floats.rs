@@ -51,7 +51,7 @@ impl Primitive for Compensated {
 /// The spread of some values.
 ///
 /// The mean is kept as a distance from one of them, so that a large common part, as in 1e9 + noise,
-/// costs no digits. Merging follows Chan, Golub and LeVeque.
+/// costs no digits. Merging follows Chan's pairwise update.
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Moments {

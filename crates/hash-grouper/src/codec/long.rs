@@ -25,7 +25,9 @@ pub(super) struct Hasher<S: Simd> {
 impl<S: Simd> Hasher<S> {
     #[inline(always)]
     pub(super) fn new(simd: S, seed: u64) -> Self {
-        let secret = |word: usize| (mix(seed, word as u64) >> 32) as u32;
+        // The mix of two equal numbers is zero, which a small seed must not make a secret.
+        let stirred = mix(seed, 0x243f_6a88_85a3_08d3);
+        let secret = |word: usize| (mix(stirred, word as u64) >> 32) as u32;
         Self {
             seed,
             secrets: [

@@ -28,7 +28,7 @@ const BUSY_GROUPS: usize = 128;
 /// An array may have this many slots for each group of capacity: twice the memory of lines.
 const ARRAY_SLOTS_PER_GROUP: usize = 4;
 /// An array that is larger than that takes at most an eighth of a limit on bytes.
-const LIMIT_BYTES_PER_FREE_SLOT: usize = 8 * size_of::<u32>();
+const LIMIT_BYTES_PER_FREE_SLOT: usize = 32;
 /// After this many repackings at one capacity, every lane gets a word, and there are no more.
 const MAX_REPACKINGS: u8 = 16;
 
