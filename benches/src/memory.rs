@@ -28,7 +28,7 @@ pub(crate) fn weigh(work: impl FnOnce()) -> Option<f64> {
     fs::write("/proc/self/clear_refs", "5").ok()?;
     let before = kilobytes("VmRSS:")?;
     work();
-    Some((kilobytes("VmHWM:")? - before) * 1024.0 / 1e6)
+    Some((kilobytes("VmHWM:")? - before).max(0.0) * 1024.0 / 1e6)
 }
 
 fn kilobytes(field: &str) -> Option<f64> {

@@ -32,7 +32,7 @@ impl Table {
 /// Three significant digits.
 pub(super) fn figure(value: Option<f64>) -> String {
     let Some(value) = value else { return "-".to_owned() };
-    format!("{value:.0$}", (2.0 - value.log10().floor()).max(0.0) as usize)
+    format!("{value:.0$}", if value > 0.0 { (2.0 - value.log10().floor()) as usize } else { 0 })
 }
 
 pub(super) fn ratio(value: Option<f64>) -> String {
@@ -45,7 +45,7 @@ mod tests {
 
     #[test]
     fn figures_keep_three_digits() {
-        let figures = [0.000_123_4, 0.5, 12.34, 1234.6].map(|value| figure(Some(value)));
-        assert_eq!(figures, ["0.000123", "0.500", "12.3", "1235"]);
+        let figures = [0.0, 0.000_123_4, 0.5, 12.34, 1234.6].map(|value| figure(Some(value)));
+        assert_eq!(figures, ["0", "0.000123", "0.500", "12.3", "1235"]);
     }
 }

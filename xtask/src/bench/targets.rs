@@ -19,7 +19,9 @@ const SPEEDUP: Measure = |cell| cell.ratio("arcticdb", "bucketwise");
 const SCALING: Measure = |cell| cell.ratio("one-thread", "two-threads");
 const OVER_READ: Measure = |cell| cell.ratio("bucketwise", "read");
 pub(super) const TENFOLD_TIME: Measure = |cell| cell.ratio("tenfold", "once");
-pub(super) const TENFOLD_MEMORY: Measure = |cell| cell.ratio("tenfold-MB", "once-MB");
+/// Resident memory moves in huge pages, so a ratio of small figures would be noise.
+pub(super) const TENFOLD_MEMORY: Measure =
+    |cell| cell.ratio("tenfold-MB", "once-MB").filter(|_| cell.time("once-MB") > Some(100.0));
 
 /// Each must hold in every cell that has the given parts.
 const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
