@@ -265,9 +265,10 @@ impl Column {
 fn keys<'a>(level: Level, kind: WordKind, words: &[i64], scratch: &'a mut Vec<i64>) -> &'a [i64] {
     let keys = lend(scratch, words.len());
     dispatch!(level, _ => {
-        let (if_negative, always) = kind.key_flips();
+        // A copy, which the compiler knows that no store changes.
+        let (kind, words) = (kind, words);
         for (key, &word) in keys.iter_mut().zip(words) {
-            *key = word ^ (word >> 63 & if_negative) ^ always;
+            *key = kind.key(word);
         }
     });
     keys

@@ -26,6 +26,7 @@ use crate::aggregator::BLOCK_ROWS;
 
 // These are set by `cargo xtask bench groups`.
 
+/// Null rows take turns at these records, and the rows of hot groups at the copies.
 const BINS: usize = 8;
 const COPIES: usize = 256;
 /// The leading ids that say whether a block has hot groups.
@@ -147,7 +148,7 @@ impl Table {
         scratch: &'s mut Vec<usize>,
     ) -> &'s [usize] {
         let hot = if self.keeps_order { 0..0 } else { hot_groups(level, ids) };
-        let copies = if hot.len() * 32 <= COPIES { 8 } else { 4 };
+        let copies = if hot.len() <= 8 { 8 } else { 4 };
         let (slots, stride) = (lend(scratch, ids.len()), self.empty.len() as u32 as usize);
         dispatch!(level, _ => {
             let (first, len) = (hot.start, hot.len() as u32);

@@ -28,6 +28,12 @@ pub struct Earliest {
 }
 
 impl Stamp {
+    /// A number that sorts as the stamp does, and compares without a branch.
+    #[inline(always)]
+    pub fn number(self) -> i128 {
+        i128::from(self.time) << 64 | i128::from((self.row ^ i64::MIN) as u64)
+    }
+
     /// The stamp that sorts the other way round. Reversing it again gives this one.
     #[inline(always)]
     #[must_use]
@@ -42,7 +48,7 @@ impl Primitive for Earliest {
     #[inline(always)]
     fn merge(&mut self, other: Self) {
         let (own, new) = (self.rank, other.rank);
-        let wins = is_below((new.time, new.row), (own.time, own.row));
+        let wins = new.number() < own.number();
         self.rank.time = select_unpredictable(wins, new.time, own.time);
         self.rank.row = select_unpredictable(wins, new.row, own.row);
         self.word = select_unpredictable(wins, other.word, self.word);
@@ -83,16 +89,9 @@ impl Primitive for Peak {
 
     #[inline(always)]
     fn merge(&mut self, other: Self) {
-        let wins = is_below((other.rank, other.time), (self.rank, self.time));
+        let number = |peak: Self| Stamp { time: peak.rank, row: peak.time }.number();
+        let wins = number(other) < number(*self);
         self.time = select_unpredictable(wins, other.time, self.time);
         self.rank = self.rank.min(other.rank);
     }
-}
-
-/// Compares pairs in one subtraction, where comparing tuples would branch.
-#[inline(always)]
-fn is_below(a: (i64, i64), b: (i64, i64)) -> bool {
-    let wide =
-        |(high, low): (i64, i64)| i128::from(high) << 64 | i128::from((low ^ i64::MIN) as u64);
-    wide(a) < wide(b)
 }

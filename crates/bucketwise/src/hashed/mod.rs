@@ -9,6 +9,7 @@
 //! group knows its first row, which [orders](order) the result however the work was split.
 
 mod firsts;
+mod forecast;
 mod load;
 mod order;
 mod shard;
@@ -33,6 +34,8 @@ const MIN_ROWS_PER_LOCAL_GROUP: usize = 16;
 const MIN_THREADS_TO_SPLIT_EARLY: usize = 3;
 /// Keys may stop coming at any time, so no more than this many times the groups are anticipated.
 const MAX_ANTICIPATION: f64 = 8.0;
+/// A guess that is just too low would cost a whole growth.
+const HEADROOM: f64 = 1.02;
 /// A stream starts a round early once it holds this many bytes for each thread.
 const ROUND_BYTES: usize = 32 << 20;
 
@@ -153,14 +156,10 @@ impl Engine {
         let tuning = self.plan.settings.tuning;
         let sample = table.rows().min(PIECE_ROWS).min(tuning.round_rows.get());
         self.local_round(table, 0..sample)?;
-        // By the birthday problem, and too few if some keys are more common than others.
-        let repeats = sample.saturating_sub(self.groups());
-        let groups = sample * sample / (2 * repeats + 1);
-        let groups = if groups > sample { groups } else { self.groups() };
-        let is_dear =
-            |groups: usize| self.rows.is_some_and(|rows| rows / MIN_ROWS_PER_LOCAL_GROUP < groups);
-        let (is_dear, threads) =
-            (is_dear(groups.min(tuning.cached_groups)), self.plan.settings.threads.count());
+        let (groups, threads) =
+            (forecast::keys(sample, self.groups()), self.plan.settings.threads.count());
+        let local_groups = groups.min(tuning.cached_groups);
+        let is_dear = self.rows.is_some_and(|rows| rows / MIN_ROWS_PER_LOCAL_GROUP < local_groups);
         if is_dear && threads < MIN_THREADS_TO_SPLIT_EARLY {
             return Ok(sample);
         }
@@ -175,17 +174,15 @@ impl Engine {
         Ok(sample)
     }
 
-    /// Makes room at once for the groups that `rows` more rows will bring, if keys are drawn evenly
-    /// and a share of `novelty` of the last rows began groups. It saves moving them at each growth.
+    /// Makes room at once for the groups that `rows` more rows will bring, if a share
+    /// of `novelty` of the last rows began groups. It saves moving them at each growth.
     fn anticipate(&mut self, novelty: f64, rows: usize) -> Result<(), Error> {
-        let groups = self.groups() as f64;
-        let unseen = groups * novelty / (1.0 - novelty).max(f64::EPSILON);
-        let growth = 1.0 - unseen / groups * (-(rows as f64) / (groups + unseen)).exp_m1();
-        if groups > self.plan.settings.tuning.cached_groups as f64
+        let growth = forecast::growth(self.groups(), novelty, rows);
+        if self.groups() > self.plan.settings.tuning.cached_groups
             && (2.0..MAX_ANTICIPATION).contains(&growth)
         {
             self.plan.settings.threads.map(&mut self.shards, |shard| {
-                shard.reserve((shard.len() as f64 * growth * 1.02) as usize);
+                shard.reserve((shard.len() as f64 * growth * HEADROOM) as usize);
                 Ok(())
             })?;
         }

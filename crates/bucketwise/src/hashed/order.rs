@@ -5,6 +5,7 @@
 
 use std::{collections::VecDeque, hint::select_unpredictable, mem, ops::Range};
 
+use agg_core::primitive::Stamp;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_select::interleave::interleave;
 
@@ -102,7 +103,7 @@ impl<'a> Ranked<'a> {
 /// A rank as one number, which compares without a branch.
 #[inline]
 fn sortable((label, row): Rank) -> i128 {
-    i128::from(label) << 64 | i128::from((row ^ i64::MIN) as u64)
+    Stamp { time: label, row }.number()
 }
 
 /// For each batch, the places in each list that it is made of.
