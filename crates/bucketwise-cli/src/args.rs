@@ -133,7 +133,7 @@ impl CommonArgs {
             self.aggs.iter().filter(|agg| agg.function() == Function::NUnique).map(Agg::column);
         let counted = counted.filter(|name| !is_computed_with(name));
         let csv = self.csv.with_keys(by.iter().map(String::as_str).chain(counted));
-        Table::open(&self.files, &csv, passes, threads.map_or(1, NonZeroUsize::get))
+        Table::open(&self.files, by, &csv, passes, threads.map_or(1, NonZeroUsize::get))
     }
 }
 

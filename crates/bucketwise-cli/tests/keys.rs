@@ -169,3 +169,29 @@ fn states_survive_parquet() {
         .map(|states| request.merge(&states).unwrap().concat().unwrap());
     assert_eq!(found, expected);
 }
+
+#[test]
+fn parquet_keys_read_alike_with_a_dictionary_and_without() {
+    use arrow_array::{ArrayRef, RecordBatch, StringArray};
+    use parquet::{arrow::ArrowWriter, file::properties::WriterProperties};
+    let names: StringArray =
+        (0..3000).map(|row| [Some("b"), None, Some("a"), Some("")][row / 700 % 4]).collect();
+    let (folder, rows) = (
+        Folder::new(),
+        RecordBatch::try_from_iter([("k", std::sync::Arc::new(names) as ArrayRef)]).unwrap(),
+    );
+    for (name, has_dictionary) in [("indexed", true), ("plain", false)] {
+        let properties = WriterProperties::builder()
+            .set_dictionary_enabled(has_dictionary)
+            .set_max_row_group_row_count(Some(1000));
+        let file = std::fs::File::create(folder.path(name)).unwrap();
+        let mut writer =
+            ArrowWriter::try_new(file, rows.schema(), Some(properties.build())).unwrap();
+        writer.write(&rows).and_then(|()| writer.close()).unwrap();
+    }
+    let run = |files: &str| {
+        folder.output(&format!("group-by {files} --by k --agg k:count --agg k:max"), "")
+    };
+    assert!(run("plain plain").starts_with("k,k_count,k_max\nb,1800,b\n,0,\na,1400,a\n"));
+    assert_eq!(run("indexed plain"), run("plain plain"));
+}

@@ -32,6 +32,8 @@ pub(crate) enum Passes {
 
 pub(crate) struct Table {
     inputs: Vec<Arc<Input>>,
+    /// The columns that rows are grouped by.
+    keys: Vec<String>,
     threads: usize,
 }
 
@@ -52,6 +54,8 @@ enum Format {
 struct Selection {
     /// The places of the columns, in increasing order.
     columns: Vec<usize>,
+    /// The places of the keys.
+    keys: Vec<usize>,
     batch_rows: usize,
     progress: Progress,
 }
@@ -59,6 +63,7 @@ struct Selection {
 impl Table {
     pub(crate) fn open(
         paths: &[PathBuf],
+        keys: &[String],
         csv: &csv::Options,
         passes: Passes,
         threads: usize,
@@ -74,7 +79,7 @@ impl Table {
                 guard::decoding(|| Input::open(source, csv, passes)).context(name)?,
             ));
         }
-        let mut table = Self { inputs, threads };
+        let mut table = Self { inputs, keys: keys.to_vec(), threads };
         table.share_keys();
         csv.check_names(&table.schemas())?;
         Ok(table)
@@ -112,10 +117,10 @@ impl Table {
         progress: &Progress,
     ) -> impl Iterator<Item = Result<RecordBatch>> + use<> {
         let batch_rows = pipeline::batch_rows(self.threads, columns.len());
-        let (columns, progress) = (columns.to_vec(), progress.clone());
+        let (columns, keys, progress) = (columns.to_vec(), self.keys.clone(), progress.clone());
         let tasks = self.inputs.clone().into_iter().flat_map(move |input| {
-            let columns = places(&input.schema(), &columns);
-            input.tasks(Selection { columns, batch_rows, progress: progress.clone() })
+            let [columns, keys] = [&columns, &keys].map(|names| places(&input.schema(), names));
+            input.tasks(Selection { columns, keys, batch_rows, progress: progress.clone() })
         });
         pipeline::run(Box::new(tasks), self.threads)
     }

@@ -13,6 +13,7 @@ use parquet::{
         arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
     },
     basic::Type as PhysicalType,
+    file::metadata::RowGroupMetaData,
     schema::types::Type,
 };
 
@@ -21,6 +22,37 @@ use crate::input::source::Cursor;
 pub(super) fn load(file: &Cursor) -> Result<ArrowReaderMetadata> {
     let footer = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
     let fields = meant_fields(&footer)?;
+    with_fields(footer, fields)
+}
+
+/// Has the string columns among `keys` read as dictionaries where they are stored as such, so that
+/// each string is decoded and looked up once, and not for every row.
+pub(super) fn with_encoded_keys(
+    footer: ArrowReaderMetadata,
+    keys: &[usize],
+) -> Result<ArrowReaderMetadata> {
+    /// A chunk that gave up its dictionary takes more for each row than an index can.
+    const INDEX_BYTES: i64 = 4;
+    let (mut fields, schema) = (footer.schema().fields().to_vec(), footer.parquet_schema());
+    for leaf in 0..schema.num_columns() {
+        let root = schema.get_column_root_idx(leaf);
+        let is_indexed = |group: &RowGroupMetaData| {
+            let chunk = group.column(leaf);
+            chunk.dictionary_page_offset().is_some()
+                && chunk.uncompressed_size() / INDEX_BYTES < chunk.num_values()
+        };
+        if keys.contains(&root)
+            && *fields[root].data_type() == DataType::Utf8
+            && footer.metadata().row_groups().iter().all(is_indexed)
+        {
+            let encoded = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+            fields[root] = Field::clone(&fields[root]).with_data_type(encoded).into();
+        }
+    }
+    with_fields(footer, fields.into())
+}
+
+fn with_fields(footer: ArrowReaderMetadata, fields: Fields) -> Result<ArrowReaderMetadata> {
     if fields == *footer.schema().fields() {
         return Ok(footer);
     }

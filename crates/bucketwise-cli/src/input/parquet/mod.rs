@@ -57,6 +57,7 @@ impl Layout {
             metadata.schema().fields() == self.schema.fields(),
             "the file changed while it was read"
         );
+        let metadata = footer::with_encoded_keys(metadata, &selection.keys).context(DAMAGED)?;
         let mask = ProjectionMask::roots(metadata.parquet_schema(), selection.columns);
         let file = source.cursor(Some(selection.progress))?;
         Ok(Box::new((0..metadata.metadata().num_row_groups()).map(move |group| -> Batches {
