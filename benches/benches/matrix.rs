@@ -7,6 +7,9 @@ fn main() {
     suites::mapping(&mut harness);
     suites::whole(&mut harness);
     suites::ticks(&mut harness);
+    suites::calendars(&mut harness);
+    suites::windows(&mut harness);
+    suites::fills(&mut harness);
     suites::sweep(&mut harness);
     keys::key_to_id(&mut harness);
     keys::probe(&mut harness);

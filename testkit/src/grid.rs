@@ -1,6 +1,5 @@
 //! Buckets by brute force: list every edge, and look each row up.
 
-use jiff::{Timestamp, tz::TimeZoneDatabase};
 use rand::{Rng, rngs::SmallRng};
 
 use crate::pick;
@@ -27,28 +26,6 @@ pub fn listed_label(time: i64, edges: &[i64], sides: Sides) -> Option<i128> {
         edges.partition_point(|&edge| edge < time || (edge == time && !sides.closed_right));
     let (left, right) = (edges.get(passed.checked_sub(1)?)?, edges.get(passed)?);
     Some((*if sides.label_right { right } else { left }).into())
-}
-
-/// The edges, in seconds, that a walk along the UTC line meets on the wall clock of `zone`.
-///
-/// It goes a minute at a time, so everything must be in whole minutes. A width of whole days
-/// counts each wall time once, and any other width every time that it shows.
-pub fn local_edges(zone: &str, seconds: std::ops::Range<i64>, origin: i64, width: i64) -> Vec<i64> {
-    let zone = TimeZoneDatabase::bundled().get(zone).unwrap();
-    let wall =
-        |second| second + i64::from(zone.to_offset(Timestamp::constant(second, 0)).seconds());
-    let mut shown = wall(seconds.start - 60);
-    let mut edges = Vec::new();
-    for second in seconds.step_by(60) {
-        let now = wall(second);
-        let is_days = width % 86_400 == 0;
-        let from = if is_days { shown + 60 } else { now.min(shown + 60) };
-        if (from..=now).step_by(60).any(|passed| (passed - origin) % width == 0) {
-            edges.push(second);
-        }
-        shown = if is_days { shown.max(now) } else { now };
-    }
-    edges
 }
 
 /// Each label and its rows, in label order. Rows without a label are left out.

@@ -3,6 +3,7 @@
 //! This crate depends on none of the others, so that the models cannot borrow their mistakes.
 
 pub mod arrays;
+pub mod calendar;
 pub mod grid;
 pub mod keys;
 pub mod model;

@@ -1,8 +1,10 @@
 //! The suites, each a family of cells.
 
+mod calendars;
 mod mapping;
 mod ticks;
 mod whole;
+mod windows;
 
 use std::num::NonZeroUsize;
 
@@ -14,9 +16,16 @@ use crate::{
     harness::{Cell, Contender, contender},
 };
 
+pub use calendars::calendars;
 pub use mapping::{mapping, sweep};
 pub use ticks::ticks;
 pub use whole::whole;
+pub use windows::{fills, windows};
+
+fn on_one_thread(request: Resample, aggs: &[&str]) -> Resample {
+    let aggs = aggs.iter().map(|agg| agg.parse().expect("a valid aggregate"));
+    aggs.fold(request.threads(NonZeroUsize::MIN), Resample::agg)
+}
 
 /// AVX2, on a machine that has it.
 fn avx2() -> Option<SimdLevel> {

@@ -47,6 +47,9 @@ pub enum Function {
     /// The mean of numbers as `Float64`, weighted by the [partner](crate::Plan::with_partner)
     /// column. Null if the weights add up to zero.
     WMean,
+    /// The mean of numbers as `Float64`, each weighted by how long it holds. Values carry from
+    /// bucket to bucket, so the facade computes it and a [`Plan`](crate::Plan) refuses it.
+    TwMean,
     /// When the [minimum](Self::Min) first occurred, by the times in the partner column.
     ArgMin,
     /// When the [maximum](Self::Max) first occurred.
@@ -91,6 +94,7 @@ impl Function {
         Self::Quantile(Fraction::HALF),
         Self::NUnique,
         Self::WMean,
+        Self::TwMean,
         Self::ArgMin,
         Self::ArgMax,
     ];
@@ -114,6 +118,7 @@ impl Function {
             Self::Quantile(_) => "quantile",
             Self::NUnique => "n_unique",
             Self::WMean => "wmean",
+            Self::TwMean => "twmean",
             Self::ArgMin => "argmin",
             Self::ArgMax => "argmax",
         }

@@ -38,6 +38,51 @@ pub struct Picks {
     pub stamps: Option<Vec<Stamp>>,
 }
 
+/// What can be done with the values of an ordered type that are no words.
+struct Ordered {
+    offer: fn(&mut Picks, End, &ArrayRef, &mut Offers),
+    compare: Compare,
+}
+
+type Offers<'a> = dyn Iterator<Item = (usize, usize, Stamp)> + 'a;
+
+/// Compares the values of two picks.
+pub(crate) type Compare = fn(&Picks, Pick, Pick) -> Ordering;
+
+impl Ordered {
+    fn of(data_type: &DataType) -> Self {
+        match data_type {
+            DataType::Utf8 => Self::typed::<StringArray>(),
+            DataType::LargeUtf8 => Self::typed::<LargeStringArray>(),
+            DataType::Utf8View => Self::typed::<StringViewArray>(),
+            DataType::Binary => Self::typed::<BinaryArray>(),
+            DataType::LargeBinary => Self::typed::<LargeBinaryArray>(),
+            DataType::BinaryView => Self::typed::<BinaryViewArray>(),
+            DataType::FixedSizeBinary(_) => Self::typed::<FixedSizeBinaryArray>(),
+            DataType::Decimal128(..) => Self::typed::<Decimal128Array>(),
+            DataType::Decimal256(..) => Self::typed::<Decimal256Array>(),
+            other => panic!("the plan refuses the extremes of {other}"),
+        }
+    }
+
+    fn typed<A: Array + 'static>() -> Self
+    where
+        for<'a> &'a A: ArrayAccessor<Item: Ord>,
+    {
+        let compare: Compare = |picks, a, b| {
+            let value = |pick: Pick| {
+                ArrayAccessor::value(&typed::<A>(&picks.sources[pick.source]), pick.row)
+            };
+            value(a).cmp(&value(b))
+        };
+        Self { offer: Picks::offer::<A>, compare }
+    }
+}
+
+fn typed<A: Array + 'static>(array: &ArrayRef) -> &A {
+    array.as_any().downcast_ref().expect("all have the plan's type")
+}
+
 impl Picks {
     pub(crate) fn new(data_type: &DataType) -> Self {
         Self { sources: vec![new_null_array(data_type, 1)], rows: Vec::new(), stamps: None }
@@ -74,19 +119,7 @@ impl Picks {
         array: &ArrayRef,
         offers: impl Iterator<Item = (usize, usize, Stamp)>,
     ) {
-        let offer = match array.data_type() {
-            DataType::Utf8 => Self::offer::<StringArray>,
-            DataType::LargeUtf8 => Self::offer::<LargeStringArray>,
-            DataType::Utf8View => Self::offer::<StringViewArray>,
-            DataType::Binary => Self::offer::<BinaryArray>,
-            DataType::LargeBinary => Self::offer::<LargeBinaryArray>,
-            DataType::BinaryView => Self::offer::<BinaryViewArray>,
-            DataType::FixedSizeBinary(_) => Self::offer::<FixedSizeBinaryArray>,
-            DataType::Decimal128(..) => Self::offer::<Decimal128Array>,
-            DataType::Decimal256(..) => Self::offer::<Decimal256Array>,
-            other => panic!("the plan refuses the extremes of {other}"),
-        };
-        offer(self, end, array, &mut { offers });
+        (Ordered::of(array.data_type()).offer)(self, end, array, &mut { offers });
     }
 
     /// The picks of `groups`, which share these arrays.
@@ -128,6 +161,23 @@ impl Picks {
         }
         (self.sources, self.rows) = (sources, rows);
         Ok(())
+    }
+
+    /// Adds the groups of `other` after these.
+    pub(crate) fn append(&mut self, other: &Self) {
+        let moved = self.sources.len() - 1;
+        self.sources.extend_from_slice(&other.sources[1..]);
+        let renumbered = |&pick: &Pick| match pick.source {
+            0 => Pick::NONE,
+            source => Pick { source: source + moved, ..pick },
+        };
+        self.rows.extend(other.rows.iter().map(renumbered));
+        self.stamps.iter_mut().zip(&other.stamps).for_each(|(own, theirs)| own.extend(theirs));
+    }
+
+    /// How to compare its values, which are of an ordered type that has no words.
+    pub(crate) fn comparison(&self) -> Compare {
+        Ordered::of(self.sources[0].data_type()).compare
     }
 
     pub(crate) fn stamped(self) -> Self {
@@ -182,18 +232,12 @@ impl Picks {
         self.rows.iter().take_while(fits).count()
     }
 
-    fn offer<A: Array + 'static>(
-        &mut self,
-        end: End,
-        array: &ArrayRef,
-        offers: &mut dyn Iterator<Item = (usize, usize, Stamp)>,
-    ) where
+    fn offer<A: Array + 'static>(&mut self, end: End, array: &ArrayRef, offers: &mut Offers)
+    where
         for<'a> &'a A: ArrayAccessor<Item: Ord>,
     {
         let source = self.hold(array);
-        let typed = |source: usize| -> &A {
-            self.sources[source].as_any().downcast_ref().expect("all have the plan's type")
-        };
+        let typed = |source: usize| typed::<A>(&self.sources[source]);
         let (array, wins) =
             (typed(source), if end == End::Least { Ordering::Less } else { Ordering::Greater });
         for (group, row, stamp) in offers {
@@ -212,14 +256,8 @@ impl Picks {
 
     fn interleave(&self, rows: impl Iterator<Item = Pick>) -> Result<ArrayRef, ArrowError> {
         let sources: Vec<_> = self.sources.iter().map(AsRef::as_ref).collect();
-        let array =
-            interleave(&sources, &rows.map(|pick| (pick.source, pick.row)).collect::<Vec<_>>())?;
-        // Views would keep, and carry into a file, the text of the rows that were not picked.
-        Ok(match array.data_type() {
-            DataType::Utf8View => Arc::new(array.as_string_view().gc()),
-            DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
-            _ => array,
-        })
+        interleave(&sources, &rows.map(|pick| (pick.source, pick.row)).collect::<Vec<_>>())
+            .map(compacted)
     }
 
     /// Knowing the nulls beforehand, this is a plain gather, unlike `interleave`.
@@ -236,6 +274,15 @@ impl Picks {
         let values = rows.iter().map(|pick| sources[pick.source][pick.row]).collect();
         let array = PrimitiveArray::<T>::new(values, nulls);
         Arc::new(array.with_data_type(self.sources[0].data_type().clone()))
+    }
+}
+
+/// `array`, without the text of other rows that views would keep, and carry into a file.
+pub fn compacted(array: ArrayRef) -> ArrayRef {
+    match array.data_type() {
+        DataType::Utf8View => Arc::new(array.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        _ => array,
     }
 }
 

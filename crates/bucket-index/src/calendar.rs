@@ -1,13 +1,18 @@
 //! Everything that needs jiff: named zones and ISO 8601.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError, RwLock},
+};
+
 use jiff::{
     Timestamp,
     civil::DateTime,
     fmt::temporal::Pieces,
-    tz::{TimeZone, TimeZoneDatabase, TimeZoneTransition},
+    tz::{TimeZone, TimeZoneDatabase},
 };
 
-use crate::{Moment, span::SECOND, zone::Period};
+use crate::{Moment, span::SECOND, zone::Era};
 
 pub(crate) fn parse_moment(text: &str) -> Option<Moment> {
     let pieces = Pieces::parse(text).ok()?;
@@ -21,27 +26,84 @@ pub(crate) fn parse_moment(text: &str) -> Option<Moment> {
     }
 }
 
-/// Looks in the bundled database, so that machines agree.
-pub(crate) fn find_zone(name: &str) -> Option<TimeZone> {
-    TimeZoneDatabase::bundled().get(name).ok().filter(|zone| !zone.is_unknown())
+/// The zone's own spelling of `name`, and its transitions. They come from the bundled database, so
+/// that machines agree, and are listed once for each process.
+pub(crate) fn find_zone(name: &str) -> Option<(Arc<str>, Arc<Transitions>)> {
+    static LISTED: RwLock<BTreeMap<Arc<str>, Arc<Transitions>>> = RwLock::new(BTreeMap::new());
+    let listed = LISTED.read().unwrap_or_else(PoisonError::into_inner);
+    if let Some((name, transitions)) = listed.get_key_value(name) {
+        return Some((name.clone(), transitions.clone()));
+    }
+    drop(listed);
+    let zone = TimeZoneDatabase::bundled().get(name).ok().filter(|zone| !zone.is_unknown())?;
+    let name = Arc::<str>::from(zone.iana_name()?);
+    let mut listed = LISTED.write().unwrap_or_else(PoisonError::into_inner);
+    let transitions = listed.entry(name.clone()).or_insert_with(|| Transitions::of(&zone).into());
+    Some((name, transitions.clone()))
 }
 
-/// The period of `zone` that holds `second`, in seconds.
-pub(crate) fn period(zone: &TimeZone, second: i128) -> Period {
-    let seconds = |transition: TimeZoneTransition| transition.timestamp().as_second().into();
-    let start = zone.preceding(timestamp(second + 1)).next().map(seconds);
-    let end = zone.following(timestamp(second)).next().map(seconds);
-    let offset = offset_at(zone, second);
-    let jump = start.map_or(0, |start| offset - offset_at(zone, start - 1));
-    Period { start, end, offset: offset.into(), jump: jump.into() }
+/// The zone whose name, or whose city, is a slip or two from `name`.
+pub(crate) fn nearest_zone(name: &str) -> Option<String> {
+    let name = name.trim().to_lowercase().replace(' ', "_");
+    let city = |name: &str| name.rsplit('/').next().unwrap_or_default().to_lowercase();
+    // In names such as `Etc/GMT+2`, a slip is another zone.
+    let wanted = Some(city(&name)).filter(|city| (4..40).contains(&city.len()))?;
+    let database = TimeZoneDatabase::bundled();
+    let zones = database.available().map(|zone| zone.to_string());
+    let scored = zones
+        .filter(|zone| zone.contains('/') && !zone.starts_with("Etc"))
+        .map(|zone| (strsim::damerau_levenshtein(&wanted, &city(&zone)), zone));
+    scored.min().filter(|(slips, _)| *slips <= wanted.len() / 4).map(|(_, zone)| zone)
 }
 
-pub(crate) fn offset_at(zone: &TimeZone, second: i128) -> i32 {
-    zone.to_offset(timestamp(second)).seconds()
+/// The seconds in 400 years, after which dates and weekdays repeat.
+const CYCLE: i64 = 146_097 * 86_400;
+/// 2100-01-01. From here on every zone follows yearly rules, and so repeats with the cycle.
+const CYCLE_START: i64 = 4_102_444_800;
+/// The end of the year 9999, after which no clock changes.
+const LAST_SECOND: i64 = 253_402_300_799;
+
+/// The changes of a zone's offset, until after the first cycle.
+///
+/// jiff works out each one past the database's list from its rule, which takes as long as to
+/// aggregate a hundred rows.
+#[derive(Debug)]
+pub(crate) struct Transitions {
+    seconds: Vec<i64>,
+    /// Before the first, and after each.
+    offsets: Vec<i32>,
 }
 
-/// The nearest instant that the database covers.
-fn timestamp(second: i128) -> Timestamp {
-    let (min, max) = (Timestamp::MIN.as_second(), Timestamp::MAX.as_second());
-    Timestamp::constant(second.clamp(min.into(), max.into()) as i64, 0)
+impl Transitions {
+    fn of(zone: &TimeZone) -> Self {
+        let (mut seconds, mut offsets) =
+            (Vec::new(), vec![zone.to_offset(Timestamp::MIN).seconds()]);
+        for transition in zone.following(Timestamp::MIN) {
+            if offsets.last() != Some(&transition.offset().seconds()) {
+                seconds.push(transition.timestamp().as_second());
+                offsets.push(transition.offset().seconds());
+            }
+            if transition.timestamp().as_second() > CYCLE_START + CYCLE {
+                break;
+            }
+        }
+        Self { seconds, offsets }
+    }
+
+    /// The era that holds `second`, in seconds.
+    #[inline]
+    pub(crate) fn era(&self, second: i128) -> Era {
+        let second = second.clamp(i64::MIN.into(), LAST_SECOND.into()) as i64;
+        let repeats = second >= CYCLE_START + CYCLE && self.seconds.last() > Some(&CYCLE_START);
+        let skipped = if repeats { (second - CYCLE_START) / CYCLE * CYCLE } else { 0 };
+        let passed = self.seconds.partition_point(|&own| own <= second - skipped);
+        let at = |nth: usize| self.seconds.get(nth).map(|own| i128::from(own + skipped));
+        let offset = i128::from(self.offsets[passed]);
+        Era {
+            start: passed.checked_sub(1).and_then(at),
+            end: at(passed).filter(|&end| end <= LAST_SECOND.into()),
+            offset,
+            jump: offset - i128::from(self.offsets[passed.saturating_sub(1)]),
+        }
+    }
 }

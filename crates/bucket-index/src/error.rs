@@ -45,11 +45,6 @@ pub enum Error {
         /// What is wrong, or what to write instead.
         hint: String,
     },
-    /// The rule is a calendar period other than days.
-    #[error(
-        "the rule {0:?} is not supported; use a fixed width, days (such as 7d) or a list of edges"
-    )]
-    UnsupportedRule(String),
     /// A setting does not suit the column or the other settings.
     #[error("the {setting} {problem}")]
     Setting {
@@ -66,6 +61,17 @@ pub enum Error {
     LabelOutOfRange {
         /// The bucket's first row.
         row: usize,
+        /// The label, in the column's ticks.
+        label: i128,
+        /// The column's type.
+        data_type: DataType,
+    },
+    /// A window, or a bucket without rows, has a label outside the range of the column's type.
+    #[error(
+        "a bucket has the label {label}, which {data_type} cannot hold; \
+         label the other side or use a wider type"
+    )]
+    WindowOutOfRange {
         /// The label, in the column's ticks.
         label: i128,
         /// The column's type.

@@ -4,7 +4,7 @@ use fearless_simd::Level;
 
 use crate::{
     BucketIndex, Error, Grid, Search, Times,
-    grid::{Cursor, Stretch, Walk},
+    grid::{Listing, Stretch, Walk},
     search::{OrderWatch, Pilot, ROOM, Rows},
     times::Run,
 };
@@ -12,6 +12,12 @@ use crate::{
 /// The rows that are checked and searched together: 64 KiB, so that whichever comes second finds
 /// them in cache. Set by `cargo xtask bench whole`.
 const CHECKED_ROWS: usize = 8192;
+
+/// A listing has up to this many times the buckets that held rows in the one before, so that empty
+/// buckets add little to the cost. Set by `cargo xtask bench calendars`, as is the next.
+const LISTING_GROWTH: usize = 8;
+/// Its least and greatest length.
+const LISTED_BUCKETS: (usize, usize) = (8, 1024);
 
 /// Whether the [`Indexer`] verifies that times never decrease.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -107,7 +113,16 @@ impl Indexer {
         index.reset(self.grid.buckets_between(first, last).min(times.len()) + ROOM);
 
         let pilot = Pilot::new(self.search, self.simd);
-        let mut scan = Scan { grid: &self.grid, index, pilot, stretch: None, end: None };
+        let mut scan = Scan {
+            grid: &self.grid,
+            index,
+            pilot,
+            stretch: None,
+            listing: Listing::default(),
+            before_stretch: 0,
+            last_time: last,
+            end: None,
+        };
         match self.order {
             OrderCheck::Checked => scan.checked(self.simd, times.runs())?,
             OrderCheck::Trusted => scan.trusted(times.runs())?,
@@ -122,7 +137,11 @@ struct Scan<'a> {
     index: &'a mut BucketIndex,
     pilot: Pilot,
     /// Stands on the last bucket found, from the first row in range on.
-    stretch: Option<Stretch<'a>>,
+    stretch: Option<Stretch>,
+    listing: Listing,
+    /// The buckets that were found before it.
+    before_stretch: usize,
+    last_time: i64,
     /// The first row past the range, once it is met.
     end: Option<usize>,
 }
@@ -156,8 +175,8 @@ impl Scan<'_> {
                 Some(Stretch { walk: Walk::Even(at), limit }) => {
                     self.pilot.hop(at, *limit, later, self.index)
                 }
-                Some(Stretch { walk: Walk::Listed(at), limit }) => {
-                    self.pilot.hop(at, *limit, later, self.index)
+                Some(Stretch { walk: Walk::Listed, limit }) => {
+                    self.listing.walk(|at| self.pilot.hop(at, *limit, later, self.index))
                 }
                 None => 0,
             };
@@ -177,7 +196,9 @@ impl Scan<'_> {
             let (inside, after) = rows.split_at(inside);
             match &mut stretch.walk {
                 Walk::Even(cursor) => self.pilot.run(cursor, inside, self.index, watch),
-                Walk::Listed(cursor) => self.pilot.run(cursor, inside, self.index, watch),
+                Walk::Listed => {
+                    self.listing.walk(|at| self.pilot.run(at, inside, self.index, watch))
+                }
             }
             rows = after;
         }
@@ -195,14 +216,14 @@ impl Scan<'_> {
         if time < *range.start() {
             return Ok(rows.skip(rows.count_through(range.start() - 1)));
         }
-        let stretch = self.grid.stretch(time).map_err(|label| {
+        let found =
+            self.index.len() - std::mem::replace(&mut self.before_stretch, self.index.len());
+        let most = (found * LISTING_GROWTH).clamp(LISTED_BUCKETS.0, LISTED_BUCKETS.1);
+        let stretch = self.grid.stretch(time, &mut self.listing, most, self.last_time);
+        let (label, stretch) = stretch.map_err(|label| {
             let data_type = self.grid.label_type().clone();
             Error::LabelOutOfRange { row: rows.first, label, data_type }
         })?;
-        let label = match stretch.walk {
-            Walk::Even(cursor) => cursor.label(),
-            Walk::Listed(cursor) => cursor.label(),
-        };
         // A stretch may end inside a bucket, which the next one then continues.
         if self.index.labels().last() != Some(&label) {
             self.index.append(ROOM, |sink| sink.push(label, rows.first));

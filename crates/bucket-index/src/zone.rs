@@ -1,13 +1,16 @@
-//! Time zones, seen as a sequence of periods with one offset each.
+//! Time zones, seen as a sequence of eras with one offset each.
 
 use std::{str::FromStr, sync::Arc};
 
-use crate::{Error, span::SECOND};
+use crate::{
+    Error,
+    span::{SECOND, floor_div},
+};
 
 /// A time zone: an IANA name such as `Europe/Berlin`, or a fixed offset such as `+05:30`.
 ///
-/// Names come from a bundled database, and need the `calendar` feature. Outside the years -9999
-/// to 9999 the nearest known offset holds.
+/// Names come from a bundled database, and need the `calendar` feature. After the year 9999 the
+/// last offset holds.
 #[derive(Debug, Clone)]
 pub struct Zone {
     name: Arc<str>,
@@ -18,7 +21,22 @@ pub struct Zone {
 enum Offsets {
     Fixed(i32),
     #[cfg(feature = "calendar")]
-    Named(jiff::tz::TimeZone),
+    Named(Arc<crate::calendar::Transitions>),
+}
+
+impl Offsets {
+    /// In seconds.
+    #[inline]
+    #[cfg_attr(not(feature = "calendar"), expect(unused_variables, reason = "offsets are fixed"))]
+    fn era(&self, second: impl FnOnce() -> i128) -> Era {
+        match self {
+            Self::Fixed(offset) => {
+                Era { start: None, end: None, offset: (*offset).into(), jump: 0 }
+            }
+            #[cfg(feature = "calendar")]
+            Self::Named(transitions) => transitions.era(second()),
+        }
+    }
 }
 
 impl Zone {
@@ -29,18 +47,12 @@ impl Zone {
 
     /// Whether the zone is UTC under any name, such as `+00:00` or `Etc/UTC`.
     pub fn is_utc(&self) -> bool {
-        let period = WallClock::new(self.clone(), SECOND).period(0);
-        matches!(period, Period { start: None, end: None, offset: 0, .. })
+        matches!(self.offsets.era(|| 0), Era { start: None, end: None, offset: 0, .. })
     }
 
     /// The seconds that the zone's clock is ahead of UTC at `second` since the epoch.
-    #[cfg_attr(not(feature = "calendar"), expect(unused_variables, reason = "offsets are fixed"))]
     pub fn offset_at(&self, second: i64) -> i32 {
-        match &self.offsets {
-            Offsets::Fixed(offset) => *offset,
-            #[cfg(feature = "calendar")]
-            Offsets::Named(zone) => crate::calendar::offset_at(zone, second.into()),
-        }
+        self.offsets.era(|| second.into()).offset as i32
     }
 }
 
@@ -58,9 +70,12 @@ impl FromStr for Zone {
             return Ok(Self { name: "UTC".into(), offsets: Offsets::Fixed(0) });
         }
         #[cfg(feature = "calendar")]
-        if let Some(zone) = crate::calendar::find_zone(name) {
-            let name = zone.iana_name().unwrap_or(name).into();
-            return Ok(Self { name, offsets: Offsets::Named(zone) });
+        if let Some((name, transitions)) = crate::calendar::find_zone(name) {
+            return Ok(Self { name, offsets: Offsets::Named(transitions) });
+        }
+        #[cfg(feature = "calendar")]
+        if let Some(near) = crate::calendar::nearest_zone(name) {
+            return Err(Error::parse("time zone", name, format!("did you mean {near}?")));
         }
         let hint = if cfg!(feature = "calendar") {
             "use an IANA name such as Europe/Berlin, or an offset such as +05:30"
@@ -91,7 +106,7 @@ fn parse_offset(text: &str) -> Option<i32> {
 
 /// The instants between two transitions. A missing bound is infinite.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Period {
+pub(crate) struct Era {
     pub(crate) start: Option<i128>,
     pub(crate) end: Option<i128>,
     /// Wall time minus the instant.
@@ -100,53 +115,70 @@ pub(crate) struct Period {
     pub(crate) jump: i128,
 }
 
+impl Era {
+    /// The latest wall time that the clock has shown by `instant`, which is in the era.
+    pub(crate) fn reached(self, instant: i128) -> i128 {
+        self.start.map_or(instant, |start| instant.max(start - 1 - self.jump)) + self.offset
+    }
+}
+
 /// A zone that counts in a column's ticks.
 #[derive(Debug, Clone)]
 pub(crate) struct WallClock {
-    zone: Zone,
-    ticks_per_second: i128,
+    offsets: Offsets,
+    ticks_per_second: i64,
 }
 
 impl WallClock {
+    /// The clock of a column without a zone.
+    pub(crate) const NONE: Self = Self { offsets: Offsets::Fixed(0), ticks_per_second: 0 };
+
     pub(crate) fn new(zone: Zone, tick_nanos: i128) -> Self {
-        Self { zone, ticks_per_second: SECOND / tick_nanos }
+        Self { offsets: zone.offsets, ticks_per_second: (SECOND / tick_nanos) as i64 }
     }
 
-    pub(crate) fn period(&self, instant: i128) -> Period {
-        let seconds = match &self.zone.offsets {
-            Offsets::Fixed(offset) => {
-                Period { start: None, end: None, offset: (*offset).into(), jump: 0 }
-            }
-            #[cfg(feature = "calendar")]
-            Offsets::Named(zone) => {
-                crate::calendar::period(zone, instant.div_euclid(self.ticks_per_second))
-            }
-        };
-        let ticks = |seconds: i128| seconds * self.ticks_per_second;
-        let period = Period {
+    /// The ticks in a day, if the column has a zone.
+    pub(crate) fn day(&self) -> i128 {
+        86_400 * i128::from(self.ticks_per_second)
+    }
+
+    pub(crate) fn is_fixed(&self) -> bool {
+        matches!(self.offsets.era(|| 0), Era { start: None, end: None, .. })
+    }
+
+    #[inline]
+    pub(crate) fn era(&self, instant: i128) -> Era {
+        let seconds = self.offsets.era(|| floor_div(instant, self.ticks_per_second.into()));
+        let ticks = |seconds: i128| i128::from(seconds as i64) * i128::from(self.ticks_per_second);
+        let era = Era {
             start: seconds.start.map(ticks),
             end: seconds.end.map(ticks),
             offset: ticks(seconds.offset),
             jump: ticks(seconds.jump),
         };
-        debug_assert!(period.end.is_none_or(|end| instant < end));
-        period
+        debug_assert!(era.end.is_none_or(|end| instant < end));
+        era
     }
 
     pub(crate) fn to_wall(&self, instant: i128) -> i128 {
-        instant + self.period(instant).offset
+        instant + self.era(instant).offset
     }
 
     /// The first instant at which the clock reads `wall` or later.
     pub(crate) fn to_instant(&self, wall: i128) -> i128 {
+        self.locate(wall).0
+    }
+
+    /// As [`to_instant`](Self::to_instant), with the instant's era.
+    pub(crate) fn locate(&self, wall: i128) -> (i128, Era) {
         // No offset reaches two days, so the answer lies ahead.
-        let mut from = wall - 2 * 86_400 * self.ticks_per_second;
+        let mut from = wall - 2 * self.day();
         loop {
-            let period = self.period(from);
-            let instant = from.max(wall - period.offset);
-            match period.end {
+            let era = self.era(from);
+            let instant = from.max(wall - era.offset);
+            match era.end {
                 Some(end) if end <= instant => from = end,
-                _ => return instant,
+                _ => return (instant, era),
             }
         }
     }

@@ -48,12 +48,58 @@ fn rules_have_many_spellings() {
 }
 
 #[test]
-fn calendar_periods_are_refused_not_guessed() {
-    for text in
-        ["1w", "2 weeks", "1mo", "1q", "1y", "MS", "QS", "YS", "B", "W", "W-FRI", "ME", "QE", "YE"]
-    {
-        assert_eq!(text.parse::<Rule>(), Err(Error::UnsupportedRule(text.into())));
+fn calendar_periods_have_many_spellings() {
+    use CalendarUnit::{Month, Quarter, Week, Year};
+    let (edge, last_day) = (Naming::Edge, Naming::LastDay);
+    for (texts, count, unit, first, naming) in [
+        (&["2w", "2 weeks"][..], 2, Week, None, edge),
+        (&["1mo", "month", "MS"], 1, Month, None, edge),
+        (&["18mo", "1y6mo", "1.5y"], 18, Month, None, edge),
+        (&["1q", "QS", "1 quarter"], 1, Quarter, None, edge),
+        (&["10y", "10YS", "10 Years"], 10, Year, None, edge),
+        (&["W"], 1, Week, None, last_day),
+        (&["2W-FRI", "2W-friday"], 2, Week, Some(5), last_day),
+        (&["ME"], 1, Month, None, last_day),
+        (&["QE-DEC"], 1, Quarter, Some(0), last_day),
+        (&["YS-APR"], 1, Year, Some(3), edge),
+    ] {
+        for text in texts {
+            assert_eq!(
+                text.parse(),
+                Ok(Rule::Calendar(CalendarRule { count, unit, first, naming })),
+                "{text}"
+            );
+        }
     }
+    assert_eq!(
+        ["B", "5B", "1w2d"].map(str::parse),
+        [Rule::WorkingDays(1), Rule::WorkingDays(5), Rule::Days(9)].map(Ok)
+    );
+    for text in ["1111001", "Sun-Thu", "Mon Tue Wed Thu Sun", "sunday,mon-thu"] {
+        assert_eq!(text.parse::<Weekmask>().unwrap().to_string(), "1111001", "{text}");
+    }
+}
+
+#[test]
+fn calendars_work_on_dates_and_weeks_on_durations() {
+    // 2024-02-28, a Wednesday, to the Sunday after.
+    let days = Date32Array::from_iter_values(19_781..=19_785);
+    for (rule, expected) in [
+        ("1w", vec![19_779]),
+        ("W-FRI", vec![19_783, 19_790]),
+        ("1mo", vec![19_754, 19_783]),
+        ("ME", vec![19_782, 19_813]),
+        ("B", vec![19_781, 19_782, 19_783]),
+    ] {
+        let wide = Date64Array::from_iter_values(
+            days.values().iter().map(|&day| i64::from(day) * 86_400_000),
+        );
+        let millis = expected.iter().map(|&day| i64::from(day) * 86_400_000);
+        assert_eq!(&*labels(&spec(rule), &wide), &Date64Array::from_iter_values(millis), "{rule}");
+        assert_eq!(&*labels(&spec(rule), &days), &Date32Array::from(expected), "{rule}");
+    }
+    let weeks = labels(&spec("1w"), &DurationSecondArray::from(vec![604_799, 604_800]));
+    assert_eq!(&*weeks, &DurationSecondArray::from(vec![0, 604_800]));
 }
 
 #[test]
@@ -195,11 +241,21 @@ fn errors_name_their_cause() {
         "0.5ns",
         "1e30h",
         "99999999999999999999999d",
-        "1mo",
+        "Q",
+        "1Y",
+        "1.5mo",
+        "1mo15d",
+        "W-FOO",
+        "QE-13",
+        "ME-JAN",
     ];
     let mut messages: Vec<_> = rules.iter().map(|text| text.parse::<Rule>().unwrap_err()).collect();
     messages.extend([
         "Mars/Olympus".parse::<Zone>().unwrap_err(),
+        "New York".parse::<Zone>().unwrap_err(),
+        "Europe/Berlim".parse::<Zone>().unwrap_err(),
+        "0000000".parse::<Weekmask>().unwrap_err(),
+        "1B".parse::<Span>().unwrap_err(),
         "2024-02-30".parse::<Origin>().unwrap_err(),
     ]);
 
@@ -221,6 +277,18 @@ fn errors_name_their_cause() {
             GridSpec { start: Some(Moment::Ticks(1)), end: Some(Moment::Ticks(0)), ..spec("1d") },
             naive.clone(),
         ),
+        (spec("1mo"), DataType::Duration(TimeUnit::Second)),
+        (GridSpec { closed: Some(Side::Left), ..spec("ME") }, naive.clone()),
+        (GridSpec { offset: "1mo".parse().ok(), ..spec("1d") }, naive.clone()),
+        (GridSpec { weekmask: "Mon".parse().ok(), ..spec("1d") }, naive.clone()),
+        (
+            GridSpec { holidays: vec!["2024-12-25T09:00".parse().unwrap()], ..spec("B") },
+            naive.clone(),
+        ),
+        (GridSpec { period: "1mo".parse().ok(), ..spec("1h") }, naive.clone()),
+        (GridSpec { period: "5B".parse().ok(), ..spec("1d") }, naive.clone()),
+        (GridSpec { period: "ME".parse().ok(), ..spec("1d") }, naive.clone()),
+        (GridSpec { period: "1h".parse().ok(), ..spec("ME") }, naive.clone()),
         (edges(&[1]), naive.clone()),
         (edges(&[1, 2, 2]), naive),
     ];

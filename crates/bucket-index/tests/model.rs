@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Int64Array, TimestampSecondArray, UInt32Array};
+use arrow_array::{Array, ArrayRef, Int64Array, UInt32Array};
 use bucket_index::{
     BucketIndex, Grid, GridSpec, Indexer, Labeler, Moment, OrderCheck, Origin, Rule, Search, Side,
     Span, Times,
@@ -11,7 +11,7 @@ use bucket_index::{
 use proptest::prelude::*;
 use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
-    grid::{Sides, fixed_label, group, listed_label, local_edges, sorted_times},
+    grid::{Sides, fixed_label, group, listed_label, sorted_times},
     pick,
 };
 
@@ -175,34 +175,6 @@ proptest! {
         let (spec, sides, keeps) = random_spec(rng, rule, &times);
         let labels = times.iter().map(|&time| listed_label(time, &edges, sides).filter(|_| keeps(time))).collect();
         assert_matches(rng, &spec, Arc::new(Int64Array::from(times)), labels);
-    }
-
-    #[test]
-    fn wall_clocks_around_transitions(seed: u64) {
-        const DAY: i64 = 86_400;
-        let rng = &mut testkit::rng(seed);
-        let (zone, transition) = pick(rng, &[
-            ("America/New_York", 1_362_898_800),    // A gap, at 02:00.
-            ("America/New_York", 1_383_458_400),    // A fold.
-            ("America/Sao_Paulo", 1_541_300_400),   // A gap over midnight.
-            ("America/Havana", 1_699_160_400),      // A fold that repeats midnight.
-            ("Australia/Lord_Howe", 1_712_415_600), // A fold of half an hour.
-            ("Pacific/Apia", 1_325_239_200),        // A gap of a whole day.
-            ("Pacific/Kwajalein", -7_988_400),      // A fold of 23 hours.
-        ]);
-        let width = pick(rng, &[60, 900, 2700, 3600, 7200, 7 * 3600, DAY, DAY, 36 * 3600, 2 * DAY]);
-        let offset = pick(rng, &[0, 0, 1800, 5400, 9000, -3600]);
-        let edges = local_edges(zone, transition - 6 * DAY..transition + 6 * DAY, offset, width);
-        let step = pick(rng, &[60, 1800]);
-        let mut times: Vec<_> = (0..testkit::row_count(rng, 5000))
-            .map(|_| transition + rng.random_range(-2 * DAY..2 * DAY) / step * step + rng.random_range(-1..=1))
-            .collect();
-        times.sort_unstable();
-        let seconds = |seconds: i64| Span::Nanos(i128::from(seconds) * 1_000_000_000);
-        let (mut spec, sides, keeps) = random_spec(rng, Rule::Fixed(seconds(width)), &times);
-        spec.offset = Some(seconds(offset));
-        let labels = times.iter().map(|&time| keeps(time).then(|| listed_label(time, &edges, sides).unwrap())).collect();
-        assert_matches(rng, &spec, Arc::new(TimestampSecondArray::from(times).with_timezone(zone)), labels);
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! The command line, and its translation into a request.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use bucketwise::{
-    Agg, Clock, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Side, Span, Zone,
+    Agg, Clock, Fill, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Side, Span,
+    Weekmask, Zone,
 };
 use clap::{Args, Parser};
 
@@ -30,7 +31,8 @@ pub(crate) enum Command {
 
 #[derive(Debug, Args)]
 pub(crate) struct ResampleArgs {
-    /// A width (250ms, 15min, 1h30min), days (1d), or edges (2024-01-01,2024-04-01,2024-07-01)
+    /// A width (250ms, 1h30min), a calendar period (1d, 1w, 1mo, 1q, 1y, W-FRI, ME), working days
+    /// (B), or edges (2024-01-01,2024-04-01,2024-07-01)
     #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
     every: Rule,
     /// The time column [default: the only one]
@@ -64,11 +66,50 @@ pub(crate) struct ResampleArgs {
     /// Leave out the rows at this time and after
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = "Buckets")]
     end: Option<Moment>,
+    /// Make each bucket a window of this length, which overlaps the next ones if it is longer
+    #[arg(long, value_name = "LENGTH", allow_hyphen_values = true, help_heading = "Buckets")]
+    period: Option<Rule>,
+    /// The weekdays that B counts, such as Sun-Thu or 1111110 [default: Mon-Fri]
+    #[arg(long, value_name = "DAYS", help_heading = "Buckets")]
+    weekmask: Option<Weekmask>,
+    /// Dates that B does not count, with commas between them; repeatable
+    #[arg(long, value_name = "DATES", value_delimiter = ',', help_heading = "Buckets")]
+    holidays: Vec<Moment>,
+    /// Keep buckets without rows, with null, previous, next, linear or a constant: for all outputs
+    /// but counts and sums, or for the one named. Repeatable
+    #[arg(
+        long,
+        value_name = "[NAME=]FILL",
+        allow_hyphen_values = true,
+        help_heading = "Empty buckets"
+    )]
+    fill: Vec<NamedFill>,
+    /// Fill no further than this many buckets
+    #[arg(long, alias = "fill_limit", value_name = "N", help_heading = "Empty buckets")]
+    fill_limit: Option<usize>,
+    /// The most rows that fills and windows may add to those of the input [default: 100000000]
+    #[arg(long, alias = "max_rows", value_name = "N", help_heading = "Empty buckets")]
+    max_rows: Option<usize>,
     /// What is known of the times' order: nothing, sorted (checked) or sorted (not checked)
     #[arg(long, value_name = "any|sorted|trusted", default_value = "any", help_heading = "Input")]
     pub(crate) order: Order,
     #[command(flatten)]
     pub(crate) common: CommonArgs,
+}
+
+/// A fill, and the output that it is for unless it is for all.
+#[derive(Debug, Clone)]
+struct NamedFill(Option<String>, Fill);
+
+impl FromStr for NamedFill {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(match text.split_once('=') {
+            Some((name, fill)) => Self(Some(name.to_owned()), fill.parse()?),
+            None => Self(None, text.parse()?),
+        })
+    }
 }
 
 #[derive(Debug, Args)]
@@ -86,7 +127,7 @@ pub(crate) struct CommonArgs {
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     /// An aggregate, repeatable: count, size, sum, fsum, mean, min, max, first, last, ohlc, var, std,
-    /// median, quantile(Q), n_unique or wmean(WEIGHTS); in a resample also argmin or argmax
+    /// median, quantile(Q), n_unique or wmean(WEIGHTS); in a resample also twmean, argmin or argmax
     #[arg(long = "agg", required = true, value_name = "[NAME=]COLUMN:FUNCTION")]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
     pub(crate) aggs: Vec<Agg>,
@@ -150,6 +191,11 @@ impl GroupByArgs {
 }
 
 impl ResampleArgs {
+    /// Whether the result can have more rows than the input.
+    pub(crate) fn may_add_rows(&self) -> bool {
+        self.period.is_some() || !self.fill.is_empty()
+    }
+
     pub(crate) fn request(&self) -> Resample {
         let CommonArgs { aggs, min_count, nan, threads, .. } = &self.common;
         let request = Resample::every(self.every.clone()).origin(self.origin).clock(self.clock);
@@ -161,6 +207,15 @@ impl ResampleArgs {
         let request = set(request, self.tz.clone(), Resample::tz);
         let request = set(request, self.start, Resample::start);
         let request = set(request, self.end, Resample::end);
+        let request = set(request, self.period.clone(), Resample::period);
+        let request = set(request, self.weekmask, Resample::weekmask);
+        let request = set(request, self.holidays.iter().copied(), Resample::holiday);
+        let request = set(request, self.fill.iter().cloned(), |request, fill| match fill {
+            NamedFill(Some(name), fill) => request.fill_output(name, fill),
+            NamedFill(None, fill) => request.fill(fill),
+        });
+        let request = set(request, self.fill_limit, Resample::fill_limit);
+        let request = set(request, self.max_rows, Resample::max_rows);
         let request = set(request, *threads, Resample::threads);
         let request = set(request, &self.by, Resample::by);
         set(request, aggs.iter().cloned(), Resample::agg)

@@ -42,6 +42,9 @@ fn is_wrong_call(error: &Error) -> bool {
             | Error::NoTimeColumn(_)
             | Error::MixedZones(_)
             | Error::NeedsTimes(_)
+            | Error::MissingOutput { .. }
+            | Error::Fill { .. }
+            | Error::LimitWithoutFill
             | Error::Time { cause: NotATime(_) | Setting { .. }, .. }
             | Error::Values {
                 cause: agg_core::Error::UnsupportedType { .. } | agg_core::Error::Partner { .. },

@@ -19,10 +19,7 @@ pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
         let Err(error) = attempt(args, &table, &destination) else { return Ok(()) };
         // A sum of integers that overflows may yet prove to be one of floats.
         let overflows = matches!(error.downcast_ref(), Some(Error::Overflow { .. }));
-        if !((overflows || error.is::<Misfit>())
-            && table.has_guessed_types()
-            && table.can_be_reread())
-        {
+        if !((overflows || error.is::<Misfit>()) && table.can_settle_types()) {
             return Err(error);
         }
         table.settle_types()?;
@@ -37,6 +34,6 @@ fn attempt(args: &GroupByArgs, table: &Table, destination: &Destination) -> Resu
     table.read_with_progress(&columns, |mut batches| {
         batches.try_for_each(|batch| Ok(stream.push(&batch?)?))
     })?;
-    output.write(stream.finish()?.batches)?;
+    output.write(stream.finish()?.batches.into_iter().map(Ok))?;
     output.finish()
 }

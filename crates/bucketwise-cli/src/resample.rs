@@ -4,6 +4,7 @@
 //! suggest. If either proves wrong it starts again, so until the end it keeps its output back.
 
 use anyhow::Result;
+use arrow_array::RecordBatch;
 use bucketwise::{Error, Order, Resample, bucket_index::Error::Unsorted};
 
 use crate::{
@@ -13,6 +14,10 @@ use crate::{
     progress::Progress,
     terminal,
 };
+
+/// The rows that are read before their fills and windows are written, if nobody waits for those.
+/// A rule that is far too fine is then refused before anything is written.
+const COUNTED_ROWS: usize = 1 << 20;
 
 pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
     let destination = Destination::new(&args.common.output)?;
@@ -34,18 +39,14 @@ pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
         table.check_values(&args.common.aggs)?;
         let may_restart = order != args.order || table.has_guessed_types();
         let release = if may_restart { Release::AtTheEnd } else { Release::AtOnce };
-        let Err(error) = attempt(&args.request().order(order), &table, &destination, release)
-        else {
+        let Err(error) = attempt(args, order, &table, &destination, release) else {
             return Ok(());
         };
         let doubt = error.downcast_ref::<Error>();
         let doubt = doubt.filter(|error| order != args.order && error.may_stem_from_order());
         if doubt.is_some_and(is_late_row) {
             order = args.order;
-        } else if (doubt.is_some() || error.is::<Misfit>())
-            && table.has_guessed_types()
-            && table.can_be_reread()
-        {
+        } else if (doubt.is_some() || error.is::<Misfit>()) && table.can_settle_types() {
             // A sum of integers that overflows may yet prove to be one of floats.
             table.settle_types()?;
         } else if doubt.is_some() && !is_sorted(&args.request(), &table)? {
@@ -68,12 +69,13 @@ fn is_sorted(request: &Resample, table: &Table) -> Result<bool> {
 }
 
 fn attempt(
-    request: &Resample,
+    args: &ResampleArgs,
+    order: Order,
     table: &Table,
     destination: &Destination,
     release: Release,
 ) -> Result<()> {
-    let mut stream = request.stream(&table.schemas())?;
+    let mut stream = args.request().order(order).stream(&table.schemas())?;
     let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
     table.require(&columns[0])?;
     if stream.wants_survey() {
@@ -82,8 +84,16 @@ fn attempt(
         })?;
     }
     let mut output = destination.open(stream.schema(), release)?;
-    let mut take = |batch: Result<_>| {
-        stream.push(&batch?)?;
+    let patience = if args.may_add_rows() && output.is_kept_back() { COUNTED_ROWS } else { 0 };
+    let mut waiting = 0;
+    let mut take = |batch: Result<RecordBatch>| {
+        let batch = batch?;
+        stream.push(&batch)?;
+        waiting += batch.num_rows();
+        if waiting < patience {
+            return Ok(());
+        }
+        waiting = 0;
         output.write(stream.take())
     };
     if destination.is_terminal() && release == Release::AtOnce {
@@ -92,10 +102,10 @@ fn attempt(
     } else {
         table.read_with_progress(&columns, |mut batches| batches.try_for_each(&mut take))?;
     }
-    let result = stream.finish()?;
-    output.write(result.batches)?;
+    stream.close()?;
+    output.write(stream.take())?;
     output.finish()?;
-    match result.null_times {
+    match stream.finish()?.null_times {
         0 => {}
         1 => terminal::say("note", "left out 1 row whose time is null"),
         rows => terminal::say("note", &format!("left out {rows} rows whose time is null")),

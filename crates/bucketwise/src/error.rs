@@ -98,7 +98,7 @@ pub enum Error {
         cause: agg_core::Error,
     },
     /// A group-by was asked for a function that goes by time.
-    #[error("{0} gives a time, so it is only for a resample")]
+    #[error("{0} goes by time, so it is only for a resample")]
     NeedsTimes(Function),
     /// A partition's origin would depend on its own rows.
     #[error(
@@ -171,6 +171,37 @@ pub enum Error {
         /// The limit.
         max_rows: usize,
     },
+    /// Fills or windows would add too many rows to those of the input.
+    #[error(
+        "the result would have at least {rows} rows, more than the limit of {max_rows} beyond its input; use a wider rule or a narrower range, or raise max_rows"
+    )]
+    TooManyBuckets {
+        /// The rows of the result, for the input so far.
+        rows: u128,
+        /// The limit.
+        max_rows: usize,
+    },
+    /// A fill is for an output that there is not.
+    #[error("there is no output {name:?} to fill; {suggestion}")]
+    MissingOutput {
+        /// The name asked for.
+        name: String,
+        /// The outputs that there are.
+        suggestion: Suggestion,
+    },
+    /// A fill does not suit an output's type.
+    #[error("output {name:?} is {data_type}, and cannot be filled with {problem}")]
+    Fill {
+        /// The output.
+        name: String,
+        /// Its type.
+        data_type: DataType,
+        /// The fill, and what to use instead.
+        problem: String,
+    },
+    /// There is a limit for fills, and no fill.
+    #[error("fill_limit has no fill to limit; set one, such as previous")]
+    LimitWithoutFill,
     /// The keys are nested too deeply, or are too many for a table or for memory.
     #[error(transparent)]
     Keys(#[from] hash_grouper::Error),
@@ -186,6 +217,9 @@ pub enum Error {
     /// The stream was used again after a failure that it cannot recover from.
     #[error("the stream failed earlier and cannot go on; start a new one")]
     StreamFailed,
+    /// The stream was given more after it was closed.
+    #[error("the stream is closed, and takes no more input")]
+    StreamClosed,
     /// The stated number of threads could not be started.
     #[error("could not start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),

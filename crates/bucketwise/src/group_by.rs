@@ -119,9 +119,8 @@ impl GroupBy {
     }
 
     fn merge_to(&self, stage: Stage, states: &[RecordBatch]) -> Result<Aggregated, Error> {
-        partial::merge(states, &partial::describe(&self.settings, None), stage, |input| {
-            self.plan(&[input])
-        })
+        let request = partial::describe(&self.settings, None);
+        group(&partial::table(states, &request, stage, |input| self.plan(&[input]))?)
     }
 
     fn plan(&self, schemas: &[SchemaRef]) -> Result<Plan, Error> {
@@ -132,7 +131,11 @@ impl GroupBy {
 fn run(plan: Plan, batches: &[RecordBatch]) -> Result<Aggregated, Error> {
     let mut table = Table::new(Arc::new(plan));
     batches.iter().try_for_each(|batch| table.push(batch))?;
-    Ok(Aggregated::new(&table.plan, hashed::run(&table)?, 0))
+    group(&table)
+}
+
+fn group(table: &Table) -> Result<Aggregated, Error> {
+    Ok(Aggregated::new(&table.plan, hashed::run(table, None)?, 0))
 }
 
 /// A group-by that takes its input a batch at a time. See [`GroupBy::stream`].

@@ -2,7 +2,9 @@
 
 mod agg;
 mod columns;
+mod composed;
 mod error;
+mod fill;
 mod group_by;
 mod hashed;
 mod keyed;
@@ -15,12 +17,13 @@ mod table;
 mod tally;
 mod threads;
 mod time_text;
-mod uniques;
+mod windows;
 
 pub use agg::Agg;
 pub use agg_core::{Fraction, Function, Nan, Overflow, SimdLevel, Suggestion};
-pub use bucket_index::{Clock, Moment, Origin, Rule, Search, Side, Span, Zone};
+pub use bucket_index::{Clock, Moment, Origin, Rule, Search, Side, Span, Weekmask, Zone};
 pub use error::Error;
+pub use fill::Fill;
 pub use group_by::{GroupBy, GroupByStream};
 pub use hash_grouper::NullPolicy;
 pub use keyed::{How, Join, distinct, is_in};

@@ -32,7 +32,7 @@ pub struct Aggregated {
 
 impl Aggregated {
     pub(crate) fn new(plan: &Plan, mut batches: Vec<RecordBatch>, null_times: usize) -> Self {
-        let schema = plan.schema(plan.stage).clone();
+        let schema = plan.result_schema().clone();
         if plan.stage == Stage::Partial && batches.is_empty() {
             batches.push(RecordBatch::new_empty(schema.clone()));
         }
@@ -67,13 +67,13 @@ impl Head {
         plan: &Plan,
         stage: Stage,
         states: &[States],
-        uniques: Vec<ArrayRef>,
+        composed: Vec<ArrayRef>,
     ) -> Result<RecordBatch, Error> {
         let groups = self.groups;
-        self.with_arrays(plan, stage, uniques, |number| {
+        self.with_arrays(plan, stage, composed, |number| {
             let (own, states) = (&plan.measures[number].plan, &states[number]);
             match stage {
-                Stage::Partial => own.store(states, groups),
+                Stage::Partial | Stage::Settled => own.store(states, groups),
                 Stage::Finished => own.finish(plan.settings.tuning.simd, states, groups),
             }
         })
@@ -84,7 +84,7 @@ impl Head {
         self,
         plan: &Plan,
         stage: Stage,
-        uniques: Vec<ArrayRef>,
+        composed: Vec<ArrayRef>,
         mut measure: impl FnMut(usize) -> Result<Vec<ArrayRef>, agg_core::Error>,
     ) -> Result<RecordBatch, Error> {
         let labels = plan.timeline.as_ref().map(|timeline| timeline.grid.label_array(self.labels));
@@ -93,11 +93,11 @@ impl Head {
             |number| measure(number).map_err(|cause| explain(plan, number, &columns, cause));
         let measures = (0..plan.measures.len()).map(arrays).collect::<Result<Vec<_>, _>>()?;
         let schema = plan.schema(stage);
-        if stage == Stage::Partial {
+        if stage != Stage::Finished {
             columns.push(Arc::new(Int64Array::from(self.first_rows)));
-            columns.extend(measures.into_iter().flatten().chain(uniques));
+            columns.extend(measures.into_iter().flatten().chain(composed));
         } else {
-            columns.extend(arranged(plan, &measures, &uniques)?);
+            columns.extend(arranged(plan, &measures, &composed)?);
         }
         Ok(RecordBatch::try_new(schema.clone(), columns)?)
     }
@@ -107,14 +107,15 @@ impl Head {
 pub(crate) fn arranged(
     plan: &Plan,
     measures: &[Vec<ArrayRef>],
-    uniques: &[ArrayRef],
+    composed: &[ArrayRef],
 ) -> Result<Vec<ArrayRef>, Error> {
     let fields = plan.schema(Stage::Finished).fields();
-    let result = |(source, field): (&Source, &FieldRef)| match *source {
+    let result = |((_, source), field): (&(_, Source), &FieldRef)| match *source {
         Source::Measure(measure, output) => {
             Ok(in_zone(&measures[measure][output], field.data_type())?)
         }
-        Source::Unique(number) => Ok(uniques[number].clone()),
+        Source::Unique(number) => Ok(composed[number].clone()),
+        Source::Steps(number) => Ok(composed[plan.uniques.len() + number].clone()),
     };
     plan.outputs.iter().zip(&fields[fields.len() - plan.outputs.len()..]).map(result).collect()
 }

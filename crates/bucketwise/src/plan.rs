@@ -12,6 +12,7 @@ use hash_grouper::Grouper;
 use crate::{
     Agg, Error, Function, Order,
     columns::{self, Column},
+    fill::{FillPlan, Fills},
     partial::{self, Partition},
     settings::Settings,
 };
@@ -30,13 +31,17 @@ pub(crate) struct Plan {
     pub(crate) measures: Vec<Measure>,
     /// The columns whose distinct values are counted.
     pub(crate) uniques: Vec<Key>,
-    /// For each result column after the time and the keys.
-    pub(crate) outputs: Vec<Source>,
+    /// The columns whose time-weighted means are taken.
+    pub(crate) steps: Vec<usize>,
+    /// For each result column after the time and the keys, with the place of its aggregate.
+    pub(crate) outputs: Vec<(usize, Source)>,
+    pub(crate) fill: Option<FillPlan>,
     /// What is to be given back, and the number of the first row.
     pub(crate) stage: Stage,
     pub(crate) first_row: u64,
     finished: SchemaRef,
     stored: OnceLock<SchemaRef>,
+    settled: OnceLock<SchemaRef>,
 }
 
 #[derive(Debug)]
@@ -48,6 +53,10 @@ pub(crate) struct Timeline {
     pub(crate) follows_end: bool,
     /// The grid, as stored states name it.
     pub(crate) description: String,
+    pub(crate) fills: Fills,
+    /// Whether the range has a start, and an end.
+    pub(crate) bounds: [bool; 2],
+    pub(crate) max_rows: usize,
 }
 
 /// A column that goes into a table of keys.
@@ -73,6 +82,7 @@ pub(crate) enum Source {
     /// A measure, and one of its outputs.
     Measure(usize, usize),
     Unique(usize),
+    Steps(usize),
 }
 
 /// The form that groups are given in.
@@ -80,6 +90,8 @@ pub(crate) enum Source {
 pub(crate) enum Stage {
     /// As states, which can still be merged.
     Partial,
+    /// As states that have all their rows, for the [sequel](Plan::has_sequel).
+    Settled,
     Finished,
 }
 
@@ -102,11 +114,14 @@ impl Plan {
             keys: Vec::new(),
             measures: Vec::new(),
             uniques: Vec::new(),
+            steps: Vec::new(),
             outputs: Vec::new(),
+            fill: None,
             stage: Stage::Finished,
             first_row: 0,
             finished: Arc::new(Schema::empty()),
             stored: OnceLock::new(),
+            settled: OnceLock::new(),
         };
         for name in &settings.by {
             let key = plan.key(name, schemas)?;
@@ -118,15 +133,19 @@ impl Plan {
             let aggs: Vec<_> = places.iter().map(|&place| &settings.aggs[place]).collect();
             let own = match aggs[0].function() {
                 Function::NUnique => plan.add_unique(&aggs, schemas)?,
+                Function::TwMean => plan.add_steps(&aggs, schemas)?,
                 _ => plan.add_measure(&aggs, schemas)?,
             };
             results
                 .extend(own.into_iter().map(|(nth, field, source)| (places[nth], field, source)));
         }
         results.sort_by_key(|(place, ..)| *place);
-        plan.outputs = results.iter().map(|(.., source)| *source).collect();
+        plan.outputs = results.iter().map(|(place, _, source)| (*place, *source)).collect();
         let fields = plan.head_fields().chain(results.into_iter().map(|(_, field, _)| field));
         plan.finished = schema(fields)?;
+        if let Some(timeline) = &plan.timeline {
+            plan.fill = timeline.fills.plan(&plan, timeline.bounds)?;
+        }
         Ok(plan)
     }
 
@@ -137,9 +156,29 @@ impl Plan {
 
     pub(crate) fn schema(&self, stage: Stage) -> &SchemaRef {
         match stage {
-            Stage::Partial => self.stored.get_or_init(|| partial::schema(self)),
+            Stage::Partial => self.stored.get_or_init(|| partial::schema(self, stage)),
+            Stage::Settled => self.settled.get_or_init(|| partial::schema(self, stage)),
             Stage::Finished => &self.finished,
         }
+    }
+
+    /// The schema of what is given back.
+    pub(crate) fn result_schema(&self) -> &SchemaRef {
+        let filled = self.fill.as_ref().filter(|_| self.stage == Stage::Finished);
+        filled.map_or_else(|| self.schema(self.stage), |fill| &fill.schema)
+    }
+
+    /// Whether groups have a way to go after the last merge: to windows, carries or fills.
+    pub(crate) fn has_sequel(&self) -> bool {
+        let has_windows =
+            self.timeline.as_ref().is_some_and(|timeline| timeline.grid.has_windows());
+        self.stage == Stage::Finished
+            && (has_windows || !self.steps.is_empty() || self.fill.is_some())
+    }
+
+    /// The form that an engine gives groups in, once they have all their rows.
+    pub(crate) fn engine_stage(&self) -> Stage {
+        if self.has_sequel() { Stage::Settled } else { self.stage }
     }
 
     /// The columns that say which group a row of the result is: the time, then the keys.
@@ -177,6 +216,7 @@ impl Plan {
             .iter()
             .any(|measure| measure.column == column || measure.partner == Some(column))
             || self.uniques.iter().any(|key| key.column == column)
+            || (!self.steps.is_empty() && (column == 0 || self.steps.contains(&column)))
     }
 
     /// How many threads `rows` rows are worth, if each `is_hashed` or not.
@@ -213,6 +253,28 @@ impl Plan {
         self.uniques.push(key);
         let result = |(nth, agg): (usize, &&Agg)| {
             (nth, Field::new(agg.name(), DataType::Int64, false), source)
+        };
+        Ok(aggs.iter().enumerate().map(result).collect())
+    }
+
+    fn add_steps(&mut self, aggs: &[&Agg], schemas: &[SchemaRef]) -> Result<Results, Error> {
+        if self.timeline.is_none() {
+            return Err(Error::NeedsTimes(Function::TwMean));
+        }
+        let column = self.column(aggs[0].column(), schemas)?;
+        let data_type = self.columns[column].data_type.clone();
+        if !matches!(agg_core::decoded_type(&data_type), own if own.is_numeric() || own.is_null()) {
+            let cause = agg_core::Error::UnsupportedType {
+                function: Function::TwMean,
+                takes: "numbers",
+                data_type,
+            };
+            return Err(Error::values(aggs[0].column(), cause));
+        }
+        let source = Source::Steps(self.steps.len());
+        self.steps.push(column);
+        let result = |(nth, agg): (usize, &&Agg)| {
+            (nth, Field::new(agg.name(), DataType::Float64, true), source)
         };
         Ok(aggs.iter().enumerate().map(result).collect())
     }
@@ -265,8 +327,9 @@ type Results = Vec<(usize, Field, Source)>;
 /// The places of the aggregates that can share their states, in order of first mention.
 fn families(aggs: &[Agg]) -> Vec<Vec<usize>> {
     let apart = |agg: &Agg| {
-        Some(agg.function())
-            .filter(|function| matches!(function, Function::NUnique | Function::WMean))
+        Some(agg.function()).filter(|function| {
+            matches!(function, Function::NUnique | Function::WMean | Function::TwMean)
+        })
     };
     let mut families: Vec<Vec<usize>> = Vec::new();
     for (place, agg) in aggs.iter().enumerate() {

@@ -8,6 +8,9 @@ use arrow_schema::SchemaRef;
 
 use crate::{Agg, Search, SimdLevel, columns::schemas_of, threads::Threads};
 
+/// The rows that a result may have beyond those of its input, unless the request says otherwise.
+pub(crate) const MAX_ROWS: usize = 100_000_000;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Settings {
     pub(crate) by: Vec<String>,

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, new_null_array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::SchemaRef;
 use arrow_select::filter::FilterBuilder;
-use bucket_index::{Grid, Times};
+use bucket_index::Times;
 
 use crate::{
     Error, columns,
@@ -102,6 +102,10 @@ impl Table {
         self.rows
     }
 
+    pub(crate) fn input_rows(&self) -> usize {
+        self.input_rows
+    }
+
     pub(crate) fn null_times(&self) -> usize {
         self.null_times
     }
@@ -167,17 +171,6 @@ impl Table {
 
     pub(crate) fn time_at(&self, row: usize) -> Result<i64, Error> {
         Ok(self.times(row..row + 1)?.first().expect("the row is in the table"))
-    }
-
-    /// The planned grid, with an open origin fixed from these times, in whatever order they are.
-    pub(crate) fn anchored_grid(&self) -> Result<Option<Grid>, Error> {
-        let Some(mut grid) = self.plan.timeline.as_ref().map(|time| time.grid.clone()) else {
-            return Ok(None);
-        };
-        if !grid.is_anchored() {
-            grid.anchor(grid.unsorted_extent(&self.all_times()?).unwrap_or(0..=0));
-        }
-        Ok(Some(grid))
     }
 
     /// The parts that hold `rows`, each with its share of them.

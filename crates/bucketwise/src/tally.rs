@@ -5,27 +5,27 @@ use grouped_agg::{Aggregator, Values};
 
 use crate::{
     Error,
+    composed::Composed,
     output::{Head, arranged},
     partial::Stored,
     plan::{Measure, Plan, Stage},
-    uniques::Uniques,
 };
 
 #[derive(Debug)]
 pub(crate) struct Tally {
     aggregator: Aggregator,
-    uniques: Vec<Uniques>,
+    composed: Composed,
 }
 
 impl Tally {
-    /// Rows are `in_time_order` if they will all come so, and the groups are only to be finished.
+    /// Rows are `in_time_order` if they will all come so, and no states will be merged with theirs.
     pub(crate) fn new(plan: &Plan, in_time_order: bool) -> Result<Self, Error> {
         let plans = plan.measures.iter().map(|measure| measure.plan.clone());
         let aggregator =
             Aggregator::new(plans.map(|own| if in_time_order { own.in_time_order() } else { own }));
         Ok(Self {
             aggregator: aggregator.with_simd(plan.settings.tuning.simd),
-            uniques: Uniques::all(plan)?,
+            composed: Composed::new(plan, in_time_order)?,
         })
     }
 
@@ -36,7 +36,7 @@ impl Tally {
 
     /// Adds groups, up to `groups` in all.
     pub(crate) fn resize(&mut self, groups: usize) -> Result<(), Error> {
-        self.uniques.iter_mut().for_each(|uniques| uniques.resize(groups));
+        self.composed.resize(groups);
         Ok(self.aggregator.resize(groups)?)
     }
 
@@ -53,17 +53,13 @@ impl Tally {
             partner: measure.partner.and_then(|partner| columns[partner].as_ref()),
         });
         self.aggregator.update(&values.collect::<Vec<_>>(), ids, first_row)?;
-        let mut pairs = self.uniques.iter_mut().zip(&plan.uniques);
-        pairs.try_for_each(|(uniques, key)| uniques.update(key.array(columns, ids.len())?, ids))
+        self.composed.update(plan, columns, ids, first_row)
     }
 
     /// Merges each of some stored groups into the group with its id.
     pub(crate) fn merge(&mut self, stored: &Stored, ids: &[u32]) -> Result<(), Error> {
         self.aggregator.merge(&stored.states, ids)?;
-        self.uniques
-            .iter_mut()
-            .zip(&stored.uniques)
-            .try_for_each(|(uniques, lists)| uniques.merge(lists, ids))
+        self.composed.merge(&stored.composed, ids)
     }
 
     /// Does at once what the first read would.
@@ -79,31 +75,29 @@ impl Tally {
         head: Head,
         ids: &[u32],
     ) -> Result<RecordBatch, Error> {
-        let uniques = self.uniques.iter().map(|uniques| uniques.read(ids, stage));
         head.with_states(
             plan,
             stage,
             &self.aggregator.states(ids)?,
-            uniques.collect::<Result<_, _>>()?,
+            self.composed.read(ids, stage)?,
         )
     }
 
     /// The finished aggregates of the groups with these `ids`, with no head. An error names none.
     pub(crate) fn results(&self, plan: &Plan, ids: &[u32]) -> Result<Vec<ArrayRef>, Error> {
-        let uniques = self.uniques.iter().map(|uniques| uniques.read(ids, Stage::Finished));
-        let (uniques, states) =
-            (uniques.collect::<Result<Vec<_>, _>>()?, self.aggregator.states(ids)?);
+        let (composed, states) =
+            (self.composed.read(ids, Stage::Finished)?, self.aggregator.states(ids)?);
         let finish = |(measure, states): (&Measure, _)| {
             measure.plan.finish(plan.settings.tuning.simd, states, ids.len())
         };
         let measures =
             plan.measures.iter().zip(&states).map(finish).collect::<Result<Vec<_>, _>>()?;
-        arranged(plan, &measures, &uniques)
+        arranged(plan, &measures, &composed)
     }
 
     /// Drops the first `groups` groups, whose rows must all have come before those of the others.
     pub(crate) fn discard(&mut self, groups: usize) -> Result<(), Error> {
         self.aggregator.discard(groups)?;
-        self.uniques.iter_mut().try_for_each(|uniques| uniques.discard(groups))
+        self.composed.discard(groups)
     }
 }

@@ -117,7 +117,7 @@ fn a_streams_memory_follows_its_groups_and_not_its_rows() {
             request.clone().threads(one).tuning(tuning).stream(&[rows(0, time).schema()]).unwrap();
         let push = |number| {
             stream.push(&rows(number * ROWS, time)).unwrap();
-            stream.take();
+            stream.take().for_each(drop);
         };
         measure(|| (0..batches).for_each(push)).bytes_max
     };

@@ -100,13 +100,13 @@ fn a_stream_outlives_a_late_batch_and_closes_an_idle_bucket() {
     let first = rows(&[0, 60], &[1, 2]);
     let mut stream = minutes(&["x:sum"]).order(Order::Sorted).stream(&[first.schema()]).unwrap();
     stream.push(&first).unwrap();
-    assert_eq!(&stream.take()[0]["x_sum"], &integers(&[1]));
+    assert_eq!(&stream.take().next().unwrap().unwrap()["x_sum"], &integers(&[1]));
     assert!(stream.push(&rows(&[61, 59], &[100, 100])).unwrap_err().to_string().contains("row 3"));
     stream.push(&rows(&[62], &[4])).unwrap();
     stream.advance(119).unwrap();
-    assert!(stream.take().is_empty());
+    assert!(stream.take().next().is_none());
     stream.advance(120).unwrap();
-    assert_eq!(&stream.take()[0]["x_sum"], &integers(&[6]));
+    assert_eq!(&stream.take().next().unwrap().unwrap()["x_sum"], &integers(&[6]));
     assert!(stream.push(&rows(&[119], &[100])).is_err());
     assert!(stream.finish().unwrap().batches.is_empty());
 }
@@ -181,12 +181,12 @@ fn the_last_bucket_finishes_once_the_clock_passes_the_end() {
     let [mut pushed, mut advanced] = [(); 2].map(|()| request.stream(&[first.schema()]).unwrap());
     for stream in [&mut pushed, &mut advanced] {
         stream.push(&first).unwrap();
-        assert!(stream.take().is_empty());
+        assert!(stream.take().next().is_none());
     }
     pushed.push(&rows(&[30], &[4])).unwrap();
     advanced.advance(30).unwrap();
     for mut stream in [pushed, advanced] {
-        assert_eq!(&stream.take()[0]["x_sum"], &integers(&[3]));
+        assert_eq!(&stream.take().next().unwrap().unwrap()["x_sum"], &integers(&[3]));
         assert!(stream.finish().unwrap().batches.is_empty());
     }
 }

@@ -1,15 +1,17 @@
 //! Resamples and group-bys against a naive model: in memory, streamed and in partitions, on any
 //! number of threads.
 
-use std::{collections::HashMap, num::NonZeroUsize, ops::Range, sync::Arc};
+mod common;
+
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, UInt32Array};
 use arrow_schema::DataType;
 use arrow_select::take::take;
 use bucketwise::{
-    Agg, Aggregated, Error, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Search,
-    Side, Span, Tuning,
+    Agg, Error, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Side, Span,
 };
+use common::{count, cut, merge_somehow, run_somehow, states_somehow, tuning};
 use proptest::prelude::*;
 use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
@@ -23,75 +25,6 @@ const WIDTH: i64 = 1000;
 
 fn request() -> Resample {
     Resample::every(Rule::Fixed(Span::Integer(WIDTH.into()))).on("time")
-}
-
-fn count(rng: &mut SmallRng, choices: &[usize]) -> NonZeroUsize {
-    NonZeroUsize::new(pick(rng, choices)).unwrap()
-}
-
-/// Thresholds low enough to use every thread and every path.
-fn tuning(rng: &mut SmallRng) -> Tuning {
-    Tuning {
-        search: pick(rng, &[Search::Adaptive, Search::Linear, Search::Gallop, Search::Vector]),
-        simd: pick(rng, &testkit::simd_levels()),
-        slab_rows: count(rng, &[3, 100, 65_536]),
-        values_per_thread: count(rng, &[1, 500]),
-        round_rows: count(rng, &[20, 400, 100_000]),
-        cached_groups: pick(rng, &[0, 30, 100_000]),
-    }
-}
-
-fn cut(rng: &mut SmallRng, table: &RecordBatch) -> Vec<RecordBatch> {
-    testkit::cut(rng, table.num_rows())
-        .into_iter()
-        .map(|rows| table.slice(rows.start, rows.len()))
-        .collect()
-}
-
-/// Runs `request` on a random cut of `table`, in memory or as a stream.
-fn run_somehow(
-    rng: &mut SmallRng,
-    request: &Resample,
-    table: &RecordBatch,
-) -> Result<(RecordBatch, usize), Error> {
-    let request = request.clone().tuning(tuning(rng));
-    let request = if rng.random() { request.threads(count(rng, &[1, 2, 3, 7])) } else { request };
-    let batches = cut(rng, table);
-    if rng.random() {
-        let result = request.run(&batches)?;
-        return Ok((result.concat()?, result.null_times));
-    }
-    let mut stream = request.stream(&[table.schema()])?;
-    if stream.wants_survey() && rng.random() {
-        batches.iter().try_for_each(|batch| stream.survey(batch))?;
-    }
-    let mut taken = vec![RecordBatch::new_empty(stream.schema().clone())];
-    for batch in &batches {
-        stream.push(batch)?;
-        taken.extend(stream.take());
-    }
-    let result = stream.finish()?;
-    Ok((testkit::concat(&[taken, result.batches].concat()), result.null_times))
-}
-
-/// Takes the states of random partitions of `table`, and combines them in a random tree.
-fn states_somehow(
-    rng: &mut SmallRng,
-    table: &RecordBatch,
-    partial: impl Fn(&[RecordBatch], u32, bool) -> Result<Aggregated, Error>,
-    combine: impl Fn(&[RecordBatch]) -> Result<Aggregated, Error>,
-) -> Result<Vec<RecordBatch>, Error> {
-    let mut states = Vec::new();
-    for (number, partition) in (0..).step_by(1000).zip(cut(rng, table)) {
-        states.extend(partial(&cut(rng, &partition), number, rng.random())?.batches);
-    }
-    for _ in 0..rng.random_range(0..4) {
-        states.shuffle(rng);
-        let some = states.split_off(rng.random_range(0..states.len()));
-        states.extend(combine(&some)?.batches);
-    }
-    states.shuffle(rng);
-    Ok(states)
 }
 
 fn random_times(rng: &mut SmallRng, order: Order) -> Vec<Option<i64>> {
@@ -139,7 +72,11 @@ impl Case {
             let data_type = pick(rng, &arrays::value_types());
             columns.push((name.into(), arrays::random(rng, &data_type, rows)));
             let batch = RecordBatch::try_from_iter(columns.clone()).unwrap();
-            for &function in Function::ALL.iter().filter(|_| rng.random_ratio(1, 3)) {
+            // `twmean` reads across buckets, and has its model in `fills.rs`.
+            for &function in Function::ALL
+                .iter()
+                .filter(|&&own| own != Function::TwMean && rng.random_ratio(1, 3))
+            {
                 let agg = if function == Function::WMean {
                     Agg::wmean(name, "w")
                 } else {
@@ -255,30 +192,26 @@ proptest! {
         let kept = || (0..times.len()).filter_map(|row| Some((row, times[row].filter(|time| range.contains(time))?)));
         let ends = (kept().map(|(_, time)| time).min(), kept().map(|(_, time)| time).max());
         let (origin, anchor) = pick(rng, &[(Origin::Epoch, None), (Origin::Start, ends.0), (Origin::End, ends.1)]);
-        let rows: Vec<_> = kept().map(|(row, time)| (row, fixed_label(time, anchor.unwrap_or(0).into(), WIDTH.into(), sides), time)).collect();
+        let period = pick(rng, &[WIDTH, WIDTH, WIDTH, 300, 2 * WIDTH, 2500, 7 * WIDTH]);
+        let labels = |time: i64| {
+            let latest = fixed_label(time, anchor.unwrap_or(0).into(), WIDTH.into(), Sides { label_right: false, ..sides });
+            let starts = (0..).map(move |back| latest - i128::from(back * WIDTH));
+            let starts = starts.take_while(move |start| i128::from(time) - i128::from(sides.closed_right) < start + i128::from(period));
+            starts.map(move |start| start + i128::from(if sides.label_right { period } else { 0 }))
+        };
+        let rows: Vec<_> = kept().flat_map(|(row, time)| labels(time).map(move |label| (row, label, time))).collect();
 
         let request = case.aggs.iter().cloned().fold(request(), Resample::agg).order(order).origin(origin);
         let request = case.by.iter().fold(request, Resample::by).min_count(case.rules.min_count).nan(case.nan());
         let request = request.closed(side(sides.closed_right)).label(side(sides.label_right));
-        let request = request.start(Moment::Ticks(range.start)).end(Moment::Ticks(range.end));
+        let request = request.start(Moment::Ticks(range.start)).end(Moment::Ticks(range.end)).period(Rule::Fixed(Span::Integer(period.into())));
         for _ in 0..2 {
             let found = run_somehow(rng, &request, &case.table);
             found.iter().for_each(|(_, null_times)| assert_eq!(*null_times, case.table["time"].null_count()));
             case.check(&rows, true, found.map(|(batch, _)| batch));
         }
 
-        let extent = request.extent(std::slice::from_ref(&case.table)).unwrap();
-        let request = request.anchor(extent.unwrap_or(0..=0)).tuning(tuning(rng)).threads(count(rng, &[1, 3]));
-        let partial = |batches: &[RecordBatch], number, is_streamed: bool| {
-            if !is_streamed {
-                return request.partial(batches, number);
-            }
-            let mut stream = request.partial_stream(&[case.table.schema()], number)?;
-            batches.iter().try_for_each(|batch| stream.push(batch))?;
-            stream.finish()
-        };
-        let states = states_somehow(rng, &case.table, partial, |states| request.combine(states)).unwrap();
-        case.check(&rows, true, request.merge(&states).and_then(|result| result.concat()));
+        case.check(&rows, true, merge_somehow(rng, &request, &case.table));
     }
 
     #[test]

@@ -17,7 +17,7 @@ use crate::workspace_root;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
-    /// The suites are mapping, whole, ticks, keys, probe, stages, shared, groups and scale, and sweep, which runs only when named
+    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups and scale, and sweep, which runs only when named
     filters: Vec<String>,
     /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
     #[arg(long)]

@@ -3,7 +3,7 @@
 use super::{
     measure::{Cell, Run},
     table::{Table, figure, ratio},
-    targets::{self, TENFOLD_MEMORY, TENFOLD_TIME},
+    targets::{self, OVER_FIXED, OVER_PLAIN, TENFOLD_MEMORY, TENFOLD_TIME},
 };
 
 /// A column of ratios: its heading, and how to work it out.
@@ -39,6 +39,27 @@ pub(super) fn tables(run: &Run) -> Vec<Table> {
             "Ten million ticks, by rows per bucket (ms)",
             &["read", "bucketwise", "avx2", "two-threads"],
             &[OVER_READ],
+        ),
+        suite(
+            "calendars",
+            "Zoned and calendar rules, by rows per bucket (ms)",
+            &["fixed", "bucketwise"],
+            &[("over fixed", OVER_FIXED)],
+        ),
+        suite(
+            "windows",
+            "Windows of 100 buckets, by rows per bucket (ms)",
+            &["plain", "bucketwise", "unaligned"],
+            &[
+                ("over plain", OVER_PLAIN),
+                ("unaligned over plain", |cell| cell.ratio("unaligned", "plain")),
+            ],
+        ),
+        suite(
+            "fills",
+            "Filling to a million rows, and to ten (ms)",
+            &["once", "tenfold"],
+            &[("time", TENFOLD_TIME)],
         ),
         suite(
             "keys",

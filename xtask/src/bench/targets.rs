@@ -18,6 +18,8 @@ type Measure = fn(&Cell) -> Option<f64>;
 const SPEEDUP: Measure = |cell| cell.ratio("arcticdb", "bucketwise");
 const SCALING: Measure = |cell| cell.ratio("one-thread", "two-threads");
 const OVER_READ: Measure = |cell| cell.ratio("bucketwise", "read");
+pub(super) const OVER_FIXED: Measure = |cell| cell.ratio("bucketwise", "fixed");
+pub(super) const OVER_PLAIN: Measure = |cell| cell.ratio("bucketwise", "plain");
 pub(super) const TENFOLD_TIME: Measure = |cell| cell.ratio("tenfold", "once");
 /// Resident memory moves in huge pages, so a ratio of small figures would be noise.
 pub(super) const TENFOLD_MEMORY: Measure =
@@ -51,6 +53,11 @@ const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
         |cell| cell.ratio("bucketwise", "two-threads"),
         AtLeast(1.0),
     ),
+    ("Calendar over fixed, 1,000 rows per bucket", &["calendars", "1000"], OVER_FIXED, AtMost(1.2)),
+    ("Calendar over fixed, 100 rows per bucket", &["calendars", "100"], OVER_FIXED, AtMost(1.2)),
+    ("Calendar over fixed, 10 rows per bucket", &["calendars", "10"], OVER_FIXED, AtMost(1.2)),
+    ("Hundredfold overlap over none", &["windows"], OVER_PLAIN, AtMost(3.0)),
+    ("Ten times the filled rows: time", &["fills"], TENFOLD_TIME, AtMost(12.0)),
     ("Key to id speed-up, any shape", &["keys"], Cell::lead, AtLeast(1.2)),
     ("Key to id speed-up, five million integers", &["keys", "5M"], Cell::lead, AtLeast(3.0)),
     (

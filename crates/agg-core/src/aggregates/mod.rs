@@ -19,6 +19,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use fearless_simd::{Level, dispatch};
 
+pub use self::quantile::between;
 use crate::{
     Error, Fraction, Function, Options, Output, Plan, States, primitive::End, states::Need,
 };
@@ -52,6 +53,7 @@ pub(crate) fn outputs(
         Function::ArgMin => peak::peak(input, partner, End::Least)?,
         Function::ArgMax => peak::peak(input, partner, End::Greatest)?,
         Function::NUnique => return Err("a table of keys, which only the facade has"),
+        Function::TwMean => return Err("buckets of time, which only the facade has"),
         Function::Ohlc => return ohlc::ohlc(input),
     }])
 }

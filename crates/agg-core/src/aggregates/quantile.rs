@@ -36,7 +36,9 @@ fn of(values: &[f64], fraction: Fraction, keys: &mut Vec<i64>) -> f64 {
     }
 }
 
-fn between(low: f64, high: f64, share: f64) -> f64 {
+/// The number that is a `share` of the way from `low` to `high`, also where their gap overflows.
+#[inline]
+pub fn between(low: f64, high: f64, share: f64) -> f64 {
     match high - low {
         gap if gap.is_finite() => low + gap * share,
         _ => canonical(low * (1.0 - share) + high * share),

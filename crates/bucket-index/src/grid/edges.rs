@@ -1,12 +1,17 @@
 //! Where the edges of each kind of grid fall.
 //!
 //! Every kind answers one question: which edges lie around a point, and for how long do they
-//! keep that spacing? A new calendar rule is one more variant that answers it. The arithmetic is
-//! in 128 bits, so edges beyond the column's type are ordinary numbers.
+//! keep that spacing? The arithmetic is in 128 bits, so edges beyond the column's type are
+//! ordinary numbers.
 
 use std::sync::Arc;
 
-use crate::zone::{Period, WallClock};
+use super::{
+    dates::Dates,
+    local::{CalendarEdges, LocalEdges},
+    windowing::Windowing,
+};
+use crate::span::floor_div;
 
 #[derive(Debug, Clone)]
 pub(super) enum Edges {
@@ -14,8 +19,12 @@ pub(super) enum Edges {
     Even(Lattice),
     /// Evenly spaced wall times.
     Local(LocalEdges),
-    /// At least two, strictly increasing.
+    /// Days, weeks, months or working days.
+    Calendar(CalendarEdges),
+    /// At least two, strictly increasing. The buckets outside them are endless.
     Listed(Arc<[i128]>),
+    /// The starts and the ends of windows.
+    Panes(Arc<Windowing>),
 }
 
 /// Two neighbouring edges.
@@ -28,10 +37,30 @@ pub(super) struct Pair {
 }
 
 /// Far past any column's end, and far from overflow.
-const FOREVER: i128 = 1 << 110;
+pub(super) const FOREVER: i128 = 1 << 110;
+
+/// Buckets of up to this many days are stepped through between clock changes, and longer ones
+/// listed across them. Set by `cargo xtask bench calendars`.
+const MAX_STEPPED_DAYS: i128 = 2;
+
+impl Pair {
+    #[inline(always)]
+    pub(super) fn uneven(left: i128, right: i128) -> Self {
+        Self { left, right, even_until: right }
+    }
+
+    pub(super) fn width(&self) -> i128 {
+        self.right - self.left
+    }
+
+    /// The buckets that have its spacing, itself included.
+    pub(super) fn even_buckets(&self) -> i128 {
+        floor_div(self.even_until - self.left, self.width())
+    }
+}
 
 impl Edges {
-    /// The edges with `left <= point < right`. Listed edges give their nearest pair.
+    /// The edges with `left <= point < right`.
     pub(super) fn around(&self, point: i128) -> Pair {
         match self {
             Self::Even(lattice) => {
@@ -39,17 +68,84 @@ impl Edges {
                 Pair { left, right: left + lattice.width, even_until: FOREVER }
             }
             Self::Local(local) => local.around(point),
+            Self::Calendar(calendar) => calendar.around(point),
             Self::Listed(edges) => {
-                let at = listed_bucket(edges, point);
-                Pair { left: edges[at], right: edges[at + 1], even_until: edges[at + 1] }
+                let (before, after) = edges.split_at(passed(edges, point));
+                let left = before.last().copied().unwrap_or(-FOREVER);
+                Pair::uneven(left, after.first().copied().unwrap_or(FOREVER))
             }
+            Self::Panes(windowing) => windowing.pane_around(point),
+        }
+    }
+
+    /// Hands `take` the edges after `edge`, until it returns false or they run out.
+    #[inline(always)]
+    pub(super) fn list(&self, mut edge: i128, mut take: impl FnMut(i128) -> bool) {
+        match self {
+            Self::Calendar(calendar) => calendar.list(edge, take),
+            Self::Listed(edges) => _ = edges[passed(edges, edge)..].iter().copied().all(take),
+            Self::Panes(windowing) => windowing.list_panes(edge, take),
+            Self::Even(_) | Self::Local(_) => loop {
+                edge = self.around(edge).right;
+                if !take(edge) {
+                    break;
+                }
+            },
+        }
+    }
+
+    /// The buckets from the edge `from` up to the edge `to`. It costs a step per clock change.
+    pub(super) fn count(&self, mut from: i128, to: i128) -> i128 {
+        match self {
+            Self::Calendar(calendar) => calendar.count(from, to),
+            Self::Listed(edges) => (passed(edges, to) - passed(edges, from)) as i128,
+            _ => {
+                let mut count = 0;
+                while from < to {
+                    let pair = self.around(from);
+                    let until = pair.even_until.min(to);
+                    (count, from) = (count + floor_div(until - from, pair.width()), until);
+                }
+                count
+            }
+        }
+    }
+
+    /// The edge that is `count` buckets after `edge`.
+    pub(super) fn advance(&self, mut edge: i128, mut count: i128) -> i128 {
+        while count > 0 {
+            let pair = self.around(edge);
+            let steps = pair.even_buckets().min(count);
+            (edge, count) = (edge + steps * pair.width(), count - steps);
+        }
+        edge
+    }
+
+    /// Whether buckets keep their spacing for long stretches.
+    pub(super) fn is_mostly_even(&self) -> bool {
+        match self {
+            Self::Even(_) | Self::Local(_) => true,
+            Self::Calendar(CalendarEdges { dates: Dates::Even(wall), clock }) => {
+                clock.is_fixed() || wall.width <= MAX_STEPPED_DAYS * clock.day()
+            }
+            Self::Calendar(_) | Self::Listed(_) | Self::Panes(_) => false,
+        }
+    }
+
+    /// A width that buckets do not fall short of on average, clock changes aside.
+    pub(super) fn least_width(&self) -> i128 {
+        match self {
+            Self::Even(wall) | Self::Local(LocalEdges { wall, .. }) => wall.width,
+            Self::Calendar(calendar) => calendar.dates.least_width(),
+            Self::Listed(edges) => (edges[edges.len() - 1] - edges[0]) / (edges.len() - 1) as i128,
+            Self::Panes(windowing) => (windowing.starts.least_width() / 2).max(1),
         }
     }
 }
 
-/// The number of the listed bucket nearest to `point`.
-pub(super) fn listed_bucket(edges: &[i128], point: i128) -> usize {
-    edges[1..edges.len() - 1].partition_point(|&edge| edge <= point)
+/// How many of `edges` are at or before `point`.
+pub(super) fn passed(edges: &[i128], point: i128) -> usize {
+    edges.partition_point(|&edge| edge <= point)
 }
 
 /// The points `origin + k * width`.
@@ -60,93 +156,20 @@ pub(super) struct Lattice {
 }
 
 impl Lattice {
+    /// The `k` of the last point at or before `point`.
+    pub(super) fn number(self, point: i128) -> i128 {
+        floor_div(point - self.origin, self.width)
+    }
+
+    pub(super) fn at(self, number: i128) -> i128 {
+        self.origin + number * self.width
+    }
+
     pub(super) fn floor(self, point: i128) -> i128 {
-        point - (point - self.origin).rem_euclid(self.width)
+        self.at(self.number(point))
     }
 
     pub(super) fn ceil(self, point: i128) -> i128 {
         self.floor(point + self.width - 1)
-    }
-}
-
-/// Which passes of a repeated wall time are edges.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Folds {
-    /// For days, so that one date is one bucket.
-    FirstPass,
-    /// For shorter widths, so that the repeated hour is two buckets.
-    BothPasses,
-}
-
-/// A lattice on a zone's wall clock.
-///
-/// Within a period of the zone it is a lattice of instants. Edges that the clock skips merge
-/// into one, at the transition.
-#[derive(Debug, Clone)]
-pub(super) struct LocalEdges {
-    pub(super) wall: Lattice,
-    pub(super) clock: WallClock,
-    pub(super) folds: Folds,
-}
-
-impl LocalEdges {
-    fn around(&self, point: i128) -> Pair {
-        let period = self.clock.period(point);
-        let (left, right) = (self.at_or_before(point, period), self.after(point, period));
-        let instants = self.instants(period);
-        let last_edge = period.end.map_or(FOREVER, |end| instants.floor(end - 1));
-        let is_regular = right - left == instants.width && right < last_edge;
-        Pair { left, right, even_until: if is_regular { last_edge } else { right } }
-    }
-
-    fn at_or_before(&self, mut point: i128, mut period: Period) -> i128 {
-        loop {
-            let edge = self.instants(period).floor(point);
-            match period.start {
-                Some(start) if edge < start + self.repeated(period) => {
-                    if self.skips_an_edge(start, period) {
-                        return start;
-                    }
-                    point = start - 1;
-                    period = self.clock.period(point);
-                }
-                _ => return edge,
-            }
-        }
-    }
-
-    fn after(&self, point: i128, mut period: Period) -> i128 {
-        let mut from = point + 1;
-        loop {
-            from = period.start.map_or(from, |start| from.max(start + self.repeated(period)));
-            let edge = self.instants(period).ceil(from);
-            match period.end {
-                Some(end) if end <= edge => {
-                    period = self.clock.period(end);
-                    if self.skips_an_edge(end, period) {
-                        return end;
-                    }
-                    from = end;
-                }
-                _ => return edge,
-            }
-        }
-    }
-
-    fn instants(&self, period: Period) -> Lattice {
-        Lattice { origin: self.wall.origin - period.offset, ..self.wall }
-    }
-
-    /// How long the period's start holds no edges, because it repeats wall times.
-    fn repeated(&self, period: Period) -> i128 {
-        match self.folds {
-            Folds::FirstPass => (-period.jump).max(0),
-            Folds::BothPasses => 0,
-        }
-    }
-
-    /// Whether the clock jumped over an edge at the period's `start`.
-    fn skips_an_edge(&self, start: i128, period: Period) -> bool {
-        self.instants(period).ceil(start - period.jump) < start
     }
 }

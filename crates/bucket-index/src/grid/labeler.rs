@@ -2,6 +2,7 @@
 //!
 //! Between two clock changes buckets are evenly spaced, so a label is one division away. The
 //! labeler remembers each such *reach* that a row has fallen in, and finds a row's by search.
+//! Where buckets are uneven, as months are, each is a reach of its own.
 
 use arrow_array::{Array, Int64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
@@ -11,6 +12,9 @@ use strength_reduce::StrengthReducedU64;
 
 use super::Grid;
 use crate::Error;
+
+/// No more reaches are remembered, so that adding to them costs little beside a batch of rows.
+const MAX_REACHES: usize = 1 << 15;
 
 /// Gives each of some times, which may be unsorted or null, the label of its bucket.
 ///
@@ -96,10 +100,12 @@ impl Labeler {
         }
         // Labels never decrease, so if those of the ends fit, all do.
         for end in ends {
-            self.grid.stretch(end).map_err(|label| Error::LabelOutOfRange {
-                row: (kept..ticks.len()).find(|&row| ticks[row] == end).unwrap_or(kept),
-                label,
-                data_type: self.grid.label_type().clone(),
+            self.grid.fitting_label(&self.grid.pair_of(end)).map_err(|label| {
+                Error::LabelOutOfRange {
+                    row: (kept..ticks.len()).find(|&row| ticks[row] == end).unwrap_or(kept),
+                    label,
+                    data_type: self.grid.label_type().clone(),
+                }
             })?;
         }
         Ok(Int64Array::new(self.labels(&ticks, ends).into(), nulls))
@@ -118,17 +124,20 @@ impl Labeler {
         let mut labels: Vec<_> = ticks.iter().enumerate().map(label).collect();
         if !strays.is_empty() {
             strays.sort_unstable();
-            let mut reach = None::<Reach>;
+            let (mut reach, known) = (None::<Reach>, self.reaches.len());
             for (time, row) in strays {
                 let covering = reach.filter(|reach| time <= reach.limit).unwrap_or_else(|| {
-                    self.reaches.push(self.reach(time));
-                    self.reaches[self.reaches.len() - 1]
+                    let reach = self.reach(time);
+                    self.reaches.extend((self.reaches.len() < MAX_REACHES).then_some(reach));
+                    reach
                 });
                 labels[row] = reach.insert(covering).label(time);
             }
-            // Of two that end together, the one that starts earlier covers the other.
-            self.reaches.sort_by_key(|reach| reach.first);
-            self.reaches.dedup_by_key(|reach| reach.limit);
+            if self.reaches.len() > known {
+                // Of two that end together, the one that starts earlier covers the other.
+                self.reaches.sort_by_key(|reach| reach.first);
+                self.reaches.dedup_by_key(|reach| reach.limit);
+            }
         }
         labels
     }
@@ -142,7 +151,7 @@ impl Labeler {
     /// The reach that starts with the bucket of `time`, whose label fits.
     fn reach(&self, time: i64) -> Reach {
         let grid = &self.grid;
-        let pair = grid.edges.around(grid.point(time));
+        let pair = grid.pair_of(time);
         let (last, width) = (grid.last_tick(pair.right), u64::try_from(pair.right - pair.left));
         Reach {
             first: grid.last_tick(pair.left + 1),

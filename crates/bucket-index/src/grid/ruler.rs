@@ -61,6 +61,15 @@ impl Ruler {
         }
     }
 
+    /// As [`day`](Self::day), for a `setting` that needs a calendar.
+    pub(super) fn calendar_day(&self, setting: &'static str) -> Result<i128, Error> {
+        self.day().ok_or_else(|| self.misfit(setting, "it has no calendar; use a fixed width"))
+    }
+
+    pub(super) fn wall_clock(&self) -> WallClock {
+        self.clock.clone().unwrap_or(WallClock::NONE)
+    }
+
     pub(super) fn span(&self, setting: &'static str, span: Span) -> Result<i128, Error> {
         self.measure(setting, span, BetweenTicks::Refuse)
     }
@@ -112,6 +121,9 @@ impl Ruler {
     ) -> Result<i128, Error> {
         let (length, tick) = match (span, self.scale) {
             (Span::Nanos(nanos), Scale::Calendar(tick) | Scale::Elapsed(tick)) => (nanos, tick),
+            (Span::Months(_), _) => {
+                return Err(Error::setting(setting, "cannot be in months here; use days or less"));
+            }
             (Span::Integer(number), Scale::Integer) => (number, 1),
             (Span::Integer(0), _) => (0, 1),
             (Span::Integer(_), _) => return Err(self.misfit(setting, "add a unit, as in 15min")),

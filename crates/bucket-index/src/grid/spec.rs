@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Error, Moment, Rule, Span, Zone};
+use crate::{CalendarRule, Error, Moment, Naming, Rule, Span, Weekmask, Zone};
 
 /// The description of a grid. [`Grid::new`](crate::Grid::new) fits it to a column.
 ///
@@ -16,7 +16,8 @@ use crate::{Error, Moment, Rule, Span, Zone};
 pub struct GridSpec {
     /// How far apart the edges are.
     pub rule: Rule,
-    /// The edge that belongs to a bucket. Left, unless the origin is the data's end.
+    /// The edge that belongs to a bucket. Left, unless the origin is the data's end. A rule that
+    /// is named by its [last day](Naming::LastDay) takes only right, for both sides.
     pub closed: Option<Side>,
     /// The edge that names a bucket. Left, unless the origin is the data's end.
     pub label: Option<Side>,
@@ -33,6 +34,13 @@ pub struct GridSpec {
     pub start: Option<Moment>,
     /// Leaves out the rows at this and after.
     pub end: Option<Moment>,
+    /// The length of each [window](crate::Windows), if that is not the rule: a width, days, weeks,
+    /// months or working days. The buckets are then the *panes* that the windows are made of.
+    pub period: Option<Rule>,
+    /// For working days: the weekdays that are worked.
+    pub weekmask: Option<Weekmask>,
+    /// For working days: the dates that are not.
+    pub holidays: Vec<Moment>,
 }
 
 impl GridSpec {
@@ -48,12 +56,16 @@ impl GridSpec {
             clock: Clock::Wall,
             start: None,
             end: None,
+            period: None,
+            weekmask: None,
+            holidays: Vec::new(),
         }
     }
 
-    /// The side that is closed, and the one that is the label.
+    /// The side that is closed, and the one that is the label, as they are spelt.
     pub(super) fn sides(&self) -> (Side, Side) {
-        let side = if self.origin.follows_end() { Side::Right } else { Side::Left };
+        let is_right = self.origin.follows_end() || self.rule.naming() == Naming::LastDay;
+        let side = if is_right { Side::Right } else { Side::Left };
         (self.closed.unwrap_or(side), self.label.unwrap_or(side))
     }
 }
@@ -63,13 +75,6 @@ impl GridSpec {
 /// Stored states name their grid by this text, so it stays the same from release to release.
 impl fmt::Display for GridSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let every = match &self.rule {
-            Rule::Fixed(span) => span_text(*span),
-            Rule::Days(days) => format!("{days}d"),
-            Rule::Edges(edges) => {
-                edges.iter().copied().map(moment_text).collect::<Vec<_>>().join(",")
-            }
-        };
         let origin = match self.origin {
             Origin::Epoch => None,
             Origin::At(moment) => Some(moment_text(moment)),
@@ -88,18 +93,40 @@ impl fmt::Display for GridSpec {
             ("clock", (self.clock == Clock::Elapsed).then(|| "elapsed".to_owned())),
             ("start", self.start.map(moment_text)),
             ("end", self.end.map(moment_text)),
+            ("period", self.period.as_ref().map(rule_text)),
+            ("weekmask", self.weekmask.map(|mask| mask.to_string())),
+            ("holidays", (!self.holidays.is_empty()).then(|| moments_text(&self.holidays))),
         ];
-        write!(f, "every={every}")?;
+        write!(f, "every={}", rule_text(&self.rule))?;
         settings.into_iter().try_for_each(|(name, value)| {
             value.map_or(Ok(()), |value| write!(f, " {name}={value}"))
         })
     }
 }
 
+fn rule_text(rule: &Rule) -> String {
+    match rule {
+        Rule::Fixed(span) => span_text(*span),
+        Rule::Days(days) => format!("{days}d"),
+        Rule::Calendar(CalendarRule { count, unit, first, naming }) => {
+            let unit = unit.months().map_or("w".to_owned(), |months| format!("x{months}mo"));
+            let first = first.map_or(String::new(), |first| format!(":from{first}"));
+            format!("{count}{unit}{first}{}", if *naming == Naming::LastDay { ":last" } else { "" })
+        }
+        Rule::WorkingDays(days) => format!("{days}B"),
+        Rule::Edges(edges) => moments_text(edges),
+    }
+}
+
+fn moments_text(moments: &[Moment]) -> String {
+    moments.iter().copied().map(moment_text).collect::<Vec<_>>().join(",")
+}
+
 fn span_text(span: Span) -> String {
     match span {
         Span::Nanos(nanos) => format!("{nanos}ns"),
         Span::Integer(number) => number.to_string(),
+        Span::Months(months) => format!("{months}mo"),
     }
 }
 
@@ -161,7 +188,7 @@ impl FromStr for Clock {
 /// Parses from `epoch`, `start`, `start_day`, `end`, `end_day`, or a [`Moment`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Origin {
-    /// 1970-01-01 00:00 in the grid's zone, or zero.
+    /// 1970-01-01 00:00 in the grid's zone, or zero. For weeks it is the Monday after.
     #[default]
     Epoch,
     /// A given point.

@@ -1,9 +1,10 @@
 //! The grid as the searches see it: a stretch of buckets at a time, in 64 bits.
 //!
 //! All that is awkward about a grid (zones, closed sides, overflow, labels that do not fit) is
-//! settled here, once per stretch. Within one, a bucket is its label and its last tick.
+//! settled here, once per stretch. Within one, a bucket is its label and its last tick. Even
+//! buckets are then stepped through by addition, and uneven ones are listed a few at a time.
 
-use super::{Grid, edges::Edges, edges::listed_bucket, saturate, shift};
+use super::{Grid, Pair, saturate};
 
 /// The ticks that a stretch of even buckets may cover. The vector scan is exact within it.
 ///
@@ -12,16 +13,17 @@ const MAX_EVEN_SPAN: i128 = 1 << 50;
 
 /// The buckets from one time up to `limit`.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Stretch<'g> {
-    pub(crate) walk: Walk<'g>,
+pub(crate) struct Stretch {
+    pub(crate) walk: Walk,
     /// The last tick that `walk` may be moved to. It need not end a bucket.
     pub(crate) limit: i64,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Walk<'g> {
+pub(crate) enum Walk {
     Even(EvenCursor),
-    Listed(ListedCursor<'g>),
+    /// The buckets are in the [`Listing`].
+    Listed,
 }
 
 /// Stands on one bucket of a stretch, and moves forwards.
@@ -93,57 +95,109 @@ impl Cursor for EvenCursor {
     }
 }
 
+/// A stretch of uneven buckets.
+#[derive(Debug, Default)]
+pub(crate) struct Listing {
+    /// The last of them only stops the cursor.
+    buckets: Vec<Bucket>,
+    /// The one that the cursor stands on.
+    at: usize,
+}
+
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct ListedCursor<'g> {
-    grid: &'g Grid,
-    /// From the bucket's left edge on.
-    edges: &'g [i128],
+struct Bucket {
+    label: i64,
+    last: i64,
+}
+
+impl Listing {
+    /// Lets `search` move a cursor along.
+    #[inline(always)]
+    pub(crate) fn walk<R>(&mut self, search: impl FnOnce(&mut ListedCursor) -> R) -> R {
+        let mut cursor =
+            ListedCursor { own: self.buckets[self.at], later: &self.buckets[self.at + 1..] };
+        let result = search(&mut cursor);
+        self.at = self.buckets.len() - 1 - cursor.later.len();
+        result
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ListedCursor<'a> {
+    own: Bucket,
+    later: &'a [Bucket],
 }
 
 impl Cursor for ListedCursor<'_> {
     #[inline(always)]
     fn label(&self) -> i64 {
-        self.edges.get(shift(self.grid.label) as usize).map_or(0, |&edge| edge as i64)
+        self.own.label
     }
 
     #[inline(always)]
     fn last(&self) -> i64 {
-        self.edges.get(1).map_or(i64::MAX, |&edge| self.grid.last_tick(edge))
+        self.own.last
     }
 
     #[inline(always)]
     fn next(self) -> Self {
-        Self { edges: self.edges.get(1..).unwrap_or_default(), ..self }
+        self.later.split_first().map_or(self, |(&own, later)| Self { own, later })
     }
 
+    #[inline(always)]
     fn jump(self, time: i64) -> Self {
-        let point = self.grid.point(time);
-        let passed = crate::search::gallop_forwards(&self.edges[1..], |&edge| edge <= point);
-        Self { edges: &self.edges[passed..], ..self }
+        let passed = crate::search::gallop_forwards(self.later, |bucket| bucket.last < time);
+        Self { later: &self.later[passed..], ..self }.next()
     }
 }
 
 impl Grid {
-    /// The stretch that starts with the bucket of `time`, or its label if that does not fit.
-    pub(crate) fn stretch(&self, time: i64) -> Result<Stretch<'_>, i128> {
-        let pair = self.edges.around(self.point(time));
-        let label = self.label_of(&pair);
-        let ticks = &self.time_type.ticks;
-        let fitting = i64::try_from(label).ok().filter(|label| ticks.contains(label));
-        let (label, max_label) = (fitting.ok_or(label)?, i128::from(*ticks.end()));
-        let last = self.last_tick(pair.right);
-
-        // The stretch ends before any label can overflow; the next one reports it.
-        let (walk, until) = if let Edges::Listed(edges) = &self.edges {
-            let edges = &edges[listed_bucket(edges, pair.left)..];
-            let fitting = edges.partition_point(|&edge| edge <= max_label);
-            let end = (fitting - shift(self.label) as usize).min(edges.len() - 1);
-            (Walk::Listed(ListedCursor { grid: self, edges }), edges[end])
-        } else {
+    /// The label of the bucket of `time` and the stretch that starts with it, or as an error a label
+    /// that does not fit. Uneven buckets go to `listing`: up to `most`, and none past `last_time`.
+    ///
+    /// A stretch ends before any label can overflow; the next one reports it.
+    pub(crate) fn stretch(
+        &self,
+        time: i64,
+        listing: &mut Listing,
+        most: usize,
+        last_time: i64,
+    ) -> Result<(i64, Stretch), i128> {
+        let pair = self.pair_of(time);
+        let first = Bucket { label: self.fitting_label(&pair)?, last: self.last_tick(pair.right) };
+        let (walk, limit) = if self.edges.is_mostly_even() {
+            let Bucket { label, last } = first;
             let cursor = EvenCursor { label, last, width: saturate(pair.right - pair.left) };
-            let span = MAX_EVEN_SPAN.min(max_label - i128::from(label) + 1);
-            (Walk::Even(cursor), pair.even_until.min(pair.left + span))
+            let span =
+                MAX_EVEN_SPAN.min(i128::from(*self.time_type.ticks.end()) - i128::from(label) + 1);
+            (Walk::Even(cursor), self.last_tick(pair.even_until.min(pair.left + span)).max(last))
+        } else {
+            listing.at = 0;
+            listing.buckets.clear();
+            listing.buckets.push(first);
+            (Walk::Listed, self.list(pair, &mut listing.buckets, most, last_time))
         };
-        Ok(Stretch { walk, limit: self.last_tick(until).max(last).min(*self.range.end()) })
+        Ok((first.label, Stretch { walk, limit: limit.min(*self.range.end()) }))
+    }
+
+    /// Adds the buckets after `pair`, and returns their last tick.
+    fn list(&self, mut pair: Pair, buckets: &mut Vec<Bucket>, most: usize, last_time: i64) -> i64 {
+        let mut last = self.last_tick(pair.right);
+        self.edges.list(
+            pair.right,
+            #[inline(always)]
+            |right| {
+                pair = Pair::uneven(pair.right, right);
+                let is_wanted = last < last_time && buckets.len() < most;
+                let Some(label) = self.fitting_label(&pair).ok().filter(|_| is_wanted) else {
+                    return false;
+                };
+                last = self.last_tick(right);
+                buckets.push(Bucket { label, last });
+                true
+            },
+        );
+        buckets.push(Bucket { label: 0, last: i64::MAX });
+        last
     }
 }

@@ -46,8 +46,8 @@ pub enum Search {
     /// Guesses that a bucket is as long as the one before, and gallops from there on a miss.
     /// Suits long buckets, and evenly spaced times.
     Gallop,
-    /// Computes every row's label with SIMD and keeps the changes. Suits short buckets. Listed
-    /// edges cannot be computed, so they get the linear scan instead.
+    /// Computes every row's label with SIMD and keeps the changes. Suits short buckets. Uneven
+    /// buckets, such as months, get the linear scan instead.
     Vector,
 }
 

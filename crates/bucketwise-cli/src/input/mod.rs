@@ -142,6 +142,11 @@ impl Table {
         self.csv_inputs().any(|(source, layout)| source.len().is_some() && !layout.is_settled())
     }
 
+    /// Whether types were guessed, and the rows can be read again to be sure of them.
+    pub(crate) fn can_settle_types(&self) -> bool {
+        self.has_guessed_types() && self.can_be_reread()
+    }
+
     pub(crate) fn settle_types(&mut self) -> Result<()> {
         for input in &mut self.inputs {
             if let Input { source, format: Format::Csv(layout) } = Arc::make_mut(input)

@@ -127,9 +127,21 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub(crate) fn write(&mut self, batches: Vec<RecordBatch>) -> Result<()> {
-        batches.iter().try_for_each(|batch| self.encoder.write(batch))?;
-        if self.staging.is_none() && !batches.is_empty() {
+    /// Whether nothing is seen of it before the end.
+    pub(crate) fn is_kept_back(&self) -> bool {
+        self.staging.is_some()
+    }
+
+    pub(crate) fn write(
+        &mut self,
+        batches: impl Iterator<Item = Result<RecordBatch, bucketwise::Error>>,
+    ) -> Result<()> {
+        let mut has_written = false;
+        for batch in batches {
+            self.encoder.write(&batch?)?;
+            has_written = true;
+        }
+        if has_written && !self.is_kept_back() {
             self.encoder.flush()?;
         }
         Ok(())

@@ -53,9 +53,9 @@ pub(crate) struct Engine {
     waiting_bytes: usize,
 }
 
-/// The groups of `table`.
-pub(crate) fn run(table: &Table) -> Result<Vec<RecordBatch>, Error> {
-    let mut engine = Engine::new(table.plan.clone(), table.anchored_grid()?)?;
+/// The groups of `table`, in a resample on the anchored `grid`.
+pub(crate) fn run(table: &Table, grid: Option<Grid>) -> Result<Vec<RecordBatch>, Error> {
+    let mut engine = Engine::new(table.plan.clone(), grid)?;
     engine.rows = Some(table.rows());
     engine.consume(table)?;
     engine.gather()?;
@@ -126,7 +126,7 @@ impl Engine {
         Ok(())
     }
 
-    /// All groups, in order, at the plan's stage.
+    /// All groups, in order, at the plan's engine stage.
     pub(crate) fn finish(mut self) -> Result<Vec<RecordBatch>, Error> {
         self.gather()?;
         order::batches(&self.plan, &self.shards, None)

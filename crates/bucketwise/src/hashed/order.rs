@@ -160,9 +160,13 @@ impl Members {
         shards: &[Shard],
         part: Range<usize>,
     ) -> Result<RecordBatch, Error> {
-        let own =
-            |shard: &Shard, ids: &[u32]| Ok(shard.batch(plan, plan.stage, ids)?.into_parts().1);
-        Ok(RecordBatch::try_new(plan.schema(plan.stage).clone(), self.columns(shards, part, own)?)?)
+        let own = |shard: &Shard, ids: &[u32]| {
+            Ok(shard.batch(plan, plan.engine_stage(), ids)?.into_parts().1)
+        };
+        Ok(RecordBatch::try_new(
+            plan.schema(plan.engine_stage()).clone(),
+            self.columns(shards, part, own)?,
+        )?)
     }
 
     fn beside_keys(
@@ -173,7 +177,10 @@ impl Members {
     ) -> Result<RecordBatch, Error> {
         let results = self
             .columns(shards, 0..self.homes.len(), |shard, ids| shard.tally().results(plan, ids))?;
-        Ok(RecordBatch::try_new(plan.schema(plan.stage).clone(), [keys, results].concat())?)
+        Ok(RecordBatch::try_new(
+            plan.schema(plan.engine_stage()).clone(),
+            [keys, results].concat(),
+        )?)
     }
 
     /// The columns of a `part` of them, from those that each shard has of its `own`.

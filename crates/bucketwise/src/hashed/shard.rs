@@ -149,7 +149,7 @@ impl Shard {
         let head = Head {
             labels: listed(&self.labels, plan.timeline.is_some()),
             keys: keys.split_off(keys.len() - plan.keys.len()),
-            first_rows: listed(&self.first_rows, stage == Stage::Partial),
+            first_rows: listed(&self.first_rows, stage != Stage::Finished),
             groups: ids.len(),
         };
         self.tally.batch(plan, stage, head, ids)

@@ -64,7 +64,12 @@ impl Join {
     /// An inner join on the `columns`, which both tables must have.
     pub fn on(columns: impl IntoIterator<Item: Into<String>>) -> Self {
         let on = columns.into_iter().map(Into::into).collect();
-        Self { on, how: How::Inner, max_rows: 100_000_000, threads: Threads::default() }
+        Self {
+            on,
+            how: How::Inner,
+            max_rows: crate::settings::MAX_ROWS,
+            threads: Threads::default(),
+        }
     }
 
     /// Sets which rows are kept.

@@ -6,7 +6,7 @@
 use std::{collections::HashMap, fmt::Write, sync::Arc};
 
 use agg_core::{Nan, Overflow, States};
-use arrow_array::{ArrayRef, RecordBatch, cast::AsArray, types::Int64Type};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_ipc::{
     convert::{IpcSchemaEncoder, try_fb_to_schema},
@@ -19,10 +19,13 @@ use bucket_index::Times;
 use crate::{
     Error,
     columns::schemas_of,
+    composed::{
+        steps::Steps,
+        uniques::{self, Uniques},
+    },
     output::Head,
     plan::{Plan, Stage},
     settings::Settings,
-    uniques::{self, Uniques},
 };
 
 const VERSION: &str = "1";
@@ -34,7 +37,7 @@ const INPUT_KEY: &str = "bucketwise.input";
 #[derive(Debug)]
 pub(crate) struct Stored {
     pub(crate) states: Vec<States>,
-    pub(crate) uniques: Vec<ArrayRef>,
+    pub(crate) composed: Vec<ArrayRef>,
 }
 
 impl Stored {
@@ -53,7 +56,7 @@ impl Stored {
                     .map_err(|cause| Error::values(&plan.columns[measure.column].name, cause))?,
             );
         }
-        Ok(Self { states, uniques: columns.to_vec() })
+        Ok(Self { states, composed: columns.to_vec() })
     }
 
     /// The labels of stored groups, from their first column.
@@ -61,25 +64,27 @@ impl Stored {
         Ok(Times::new(column.data_type(), [&**column])?.chunks().flatten().copied().collect())
     }
 
-    /// Finishes a `batch` of states that need no merging.
+    /// Finishes a `batch` of states that need no merging, and have no sequel.
     pub(crate) fn finish(plan: &Plan, batch: &RecordBatch) -> Result<RecordBatch, Error> {
         let (head, rest) = batch.columns().split_at(Self::first_rows(plan));
         let (labels, keys) = head.split_at(head.len() - plan.keys.len());
         let head = Head {
             labels: labels.first().map_or(Ok(Vec::new()), Self::labels)?,
             keys: keys.to_vec(),
-            first_rows: rest[0].as_primitive::<Int64Type>().values().to_vec(),
+            first_rows: Vec::new(),
             groups: batch.num_rows(),
         };
-        let Self { states, uniques } = Self::load(plan, &rest[1..])?;
-        let counts = uniques.iter().map(|lists| uniques::lengths(lists)).collect();
+        let Self { states, composed } = Self::load(plan, &rest[1..])?;
+        let counts = composed.iter().map(|lists| uniques::lengths(lists)).collect();
         head.with_states(plan, Stage::Finished, &states, counts)
     }
 }
 
-pub(crate) fn schema(plan: &Plan) -> SchemaRef {
+/// The columns of states. Settled ones stay in this process, and so need no metadata.
+pub(crate) fn schema(plan: &Plan, stage: Stage) -> SchemaRef {
+    let metadata = if stage == Stage::Partial { metadata(plan) } else { HashMap::new() };
     let mut fields: Vec<_> = plan.head_fields().collect();
-    fields.push(Field::new("_row", DataType::Int64, false).with_metadata(metadata(plan)));
+    fields.push(Field::new("_row", DataType::Int64, false).with_metadata(metadata.clone()));
     for (number, measure) in plan.measures.iter().enumerate() {
         let own = measure.plan.clone().stamped().stored_fields().into_iter();
         fields.extend(
@@ -90,7 +95,10 @@ pub(crate) fn schema(plan: &Plan) -> SchemaRef {
         let lists = DataType::LargeList(Uniques::item(&key.data_type));
         fields.push(Field::new(format!("_{number}.distinct"), lists, false));
     }
-    Arc::new(Schema::new(fields).with_metadata(metadata(plan)))
+    for number in (plan.measures.len() + plan.uniques.len()..).take(plan.steps.len()) {
+        fields.push(Field::new(format!("_{number}.steps"), Steps::data_type(stage), false));
+    }
+    Arc::new(Schema::new(fields).with_metadata(metadata))
 }
 
 /// It is on the schema and on a column, since some readers keep only the one and some the other.

@@ -10,7 +10,7 @@ use arrow_schema::SchemaRef;
 pub(crate) use format::{Stored, describe, schema};
 
 use crate::{
-    Aggregated, Error, hashed,
+    Error,
     plan::{Plan, Stage},
     table::Table,
 };
@@ -37,17 +37,17 @@ impl Partition {
     }
 }
 
-/// Merges `states` into those of the next `stage`. `plan` is the request's plan for an input schema.
-pub(crate) fn merge(
+/// `states` as a table, to be merged into the next `stage`. `plan` is the request's plan for an
+/// input schema.
+pub(crate) fn table(
     states: &[RecordBatch],
     request: &str,
     stage: Stage,
     plan: impl FnOnce(SchemaRef) -> Result<Plan, Error>,
-) -> Result<Aggregated, Error> {
+) -> Result<Table, Error> {
     let mut plan = plan(format::input_schema(states, request)?)?;
     plan.stage = stage;
     let plan = Arc::new(plan);
     let states = states.iter().map(|batch| format::checked(&plan, batch));
-    let table = Table::of_states(plan.clone(), states.collect::<Result<Vec<_>, _>>()?);
-    Ok(Aggregated::new(&plan, hashed::run(&table)?, 0))
+    Ok(Table::of_states(plan.clone(), states.collect::<Result<Vec<_>, _>>()?))
 }

@@ -51,7 +51,7 @@ impl Bars {
             labels: Vec::new(),
             key_ids: Vec::new(),
             first_rows: Vec::new(),
-            tally: Tally::new(plan, stage == Stage::Finished)?,
+            tally: Tally::new(plan, stage != Stage::Partial)?,
             ids: Vec::new(),
             beginnings: Vec::new(),
         })
@@ -95,7 +95,7 @@ impl Bars {
         let head = Head {
             labels: self.labels[bars.clone()].to_vec(),
             keys: self.keys.uniques_of(&self.key_ids[bars.clone()])?,
-            first_rows: if stage == Stage::Partial {
+            first_rows: if stage != Stage::Finished {
                 self.first_rows[bars].to_vec()
             } else {
                 Vec::new()

@@ -2,6 +2,7 @@
 
 mod bars;
 mod engine;
+mod outlet;
 mod ranges;
 mod request;
 mod stream;

@@ -9,10 +9,10 @@ use sorted_agg::{Aggregator, Chunk, Offsets, Seam};
 use super::worker::{Buckets, pieces};
 use crate::{
     Error,
+    composed::Composed,
     output::{Head, ids_of},
     plan::{Measure, Plan, Stage},
     table::{Part, Table},
-    uniques::Uniques,
 };
 
 #[derive(Debug)]
@@ -20,38 +20,37 @@ pub(super) struct Ranges {
     /// Of the buckets that the aggregators hold.
     labels: Vec<i64>,
     aggregators: Vec<Aggregator>,
-    uniques: Vec<Uniques>,
+    composed: Composed,
 }
 
 impl Ranges {
     pub(super) fn new(plan: &Plan, stage: Stage) -> Result<Self, Error> {
         let aggregator = |measure: &Measure| {
             let own = measure.plan.clone();
-            let own = if stage == Stage::Partial { own.stamped() } else { own };
+            let own = if stage == Stage::Finished { own } else { own.stamped() };
             Aggregator::of_plan(own).with_simd(plan.settings.tuning.simd)
         };
         let aggregators = plan.measures.iter().map(aggregator).collect();
-        Ok(Self { labels: Vec::new(), aggregators, uniques: Uniques::all(plan)? })
+        Ok(Self {
+            labels: Vec::new(),
+            aggregators,
+            composed: Composed::new(plan, stage != Stage::Partial)?,
+        })
     }
 
-    /// Counts distinct values, for an index whose first bucket is the one held at `first_bucket`.
-    fn add_uniques(
+    /// Updates the composed aggregates, for an index whose first bucket is the one held at `first_bucket`.
+    fn add_composed(
         &mut self,
         table: &Table,
         first_row: usize,
         index: &BucketIndex,
         first_bucket: usize,
     ) -> Result<(), Error> {
-        self.uniques.iter_mut().for_each(|uniques| uniques.resize(self.labels.len()));
-        let mut ids = Vec::new();
-        for (piece, buckets) in pieces(table, first_row, index) {
-            ids.clear();
-            buckets.for_each(|(bucket, rows)| ids.resize(rows.end, (first_bucket + bucket) as u32));
-            for (uniques, key) in self.uniques.iter_mut().zip(&table.plan.uniques) {
-                uniques.update(key.array(&piece.columns, ids.len())?, &ids)?;
-            }
-        }
-        Ok(())
+        self.composed.resize(self.labels.len());
+        pieces(table, first_row, index).try_for_each(|(piece, buckets)| {
+            let ranges = buckets.map(|(bucket, rows)| ((first_bucket + bucket) as u32, rows));
+            self.composed.update_ranges(&table.plan, &piece, ranges)
+        })
     }
 
     fn take(&mut self, plan: &Plan, stage: Stage, buckets: usize) -> Result<RecordBatch, Error> {
@@ -59,17 +58,17 @@ impl Ranges {
         let labels = std::mem::replace(&mut self.labels, later);
         // All rows of one bucket are merged already, so any number within the partition will do.
         let row = plan.first_row as i64;
-        let first_rows = if stage == Stage::Partial { vec![row; buckets] } else { Vec::new() };
-        let mut counts = Vec::new();
-        for uniques in &mut self.uniques {
-            counts.push(uniques.read(&ids_of(0..buckets), stage)?);
-            uniques.discard(buckets)?;
+        let first_rows = if stage == Stage::Finished { Vec::new() } else { vec![row; buckets] };
+        let mut composed = Vec::new();
+        if !self.composed.is_empty() {
+            composed = self.composed.read(&ids_of(0..buckets), stage)?;
+            self.composed.discard(buckets)?;
         }
         let head = Head { labels, keys: Vec::new(), first_rows, groups: buckets };
-        head.with_arrays(plan, stage, counts, |measure| {
+        head.with_arrays(plan, stage, composed, |measure| {
             let aggregator = &mut self.aggregators[measure];
             let arrays = match stage {
-                Stage::Partial => aggregator.take_states(buckets, row),
+                Stage::Partial | Stage::Settled => aggregator.take_states(buckets, row),
                 Stage::Finished => aggregator.take(buckets),
             };
             arrays.map_err(cause)
@@ -98,10 +97,10 @@ impl Buckets for Ranges {
                 Error::values(&table.plan.columns[measure.column].name, cause(error))
             })?;
         }
-        if self.uniques.is_empty() {
+        if self.composed.is_empty() {
             return Ok(());
         }
-        self.add_uniques(table, rows.start, index, self.labels.len() - labels.len())
+        self.add_composed(table, rows.start, index, self.labels.len() - labels.len())
     }
 
     fn emit(

@@ -4,22 +4,25 @@ use std::{ops::RangeInclusive, str::FromStr, sync::Arc};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
-use bucket_index::{GridSpec, OrderCheck};
+use bucket_index::{Grid, GridSpec, OrderCheck};
 
-use super::{ResampleStream, timeline};
+use super::{ResampleStream, outlet::Outlet, timeline};
 use crate::{
-    Aggregated, Clock, Error, Moment, Origin, Rule, Side, Span, Zone,
+    Aggregated, Clock, Error, Fill, Moment, Origin, Rule, Side, Span, Weekmask, Zone,
     columns::to_batches,
+    fill::Fills,
+    hashed,
     partial::{self, Partition},
     plan::{Plan, Stage},
-    settings::{Settings, setters},
+    settings::{MAX_ROWS, Settings, setters},
     table::Table,
 };
 
 /// A request to put rows into time buckets and aggregate each bucket.
 ///
 /// The result has the time column, under its own name and type, then any keys, then the
-/// aggregates. It has one row per bucket and key that holds a row: in time order, and within a
+/// aggregates. It has one row per bucket and key that holds a row, unless the others are
+/// [filled](Self::fill): in time order, and within a
 /// bucket in the order in which the keys' rows first come. Rows whose time is null are left out
 /// and counted. `first` and `last` go by time, and then by row.
 ///
@@ -35,6 +38,8 @@ pub struct Resample {
     pub(super) on: Option<String>,
     pub(super) order: Order,
     pub(super) extent: Option<RangeInclusive<i64>>,
+    pub(super) fills: Fills,
+    pub(super) max_rows: usize,
     settings: Settings,
 }
 
@@ -46,6 +51,8 @@ impl Resample {
             on: None,
             order: Order::default(),
             extent: None,
+            fills: Fills::default(),
+            max_rows: MAX_ROWS,
             settings: Settings::default(),
         }
     }
@@ -110,6 +117,54 @@ impl Resample {
     /// Leaves out the rows at `end` and after.
     pub fn end(mut self, end: Moment) -> Self {
         self.grid.end = Some(end);
+        self
+    }
+
+    /// Makes each bucket a window that reaches from its edge for `period`, so that they overlap or
+    /// leave rows out. Every window that holds a row is given, and its right label is its own end.
+    pub fn period(mut self, period: Rule) -> Self {
+        self.grid.period = Some(period);
+        self
+    }
+
+    /// Sets the weekdays that a rule of working days counts. The default is Monday to Friday.
+    pub fn weekmask(mut self, mask: Weekmask) -> Self {
+        self.grid.weekmask = Some(mask);
+        self
+    }
+
+    /// Adds a date that a rule of working days does not count.
+    pub fn holiday(mut self, date: Moment) -> Self {
+        self.grid.holidays.push(date);
+        self
+    }
+
+    /// Keeps the buckets without rows, from the [start](Self::start) or else each key's first row
+    /// to the [end](Self::end) or else its last. Their counts are 0, their sums are those of no
+    /// values, and their other outputs take `fill`. Within a bucket they follow the real rows.
+    pub fn fill(mut self, fill: Fill) -> Self {
+        self.fills.all = Some(fill);
+        self
+    }
+
+    /// As [`fill`](Self::fill), for the aggregate or output called `name`, even a count or a sum.
+    /// It overrides that.
+    pub fn fill_output(mut self, name: impl Into<String>, fill: Fill) -> Self {
+        self.fills.named.push((name.into(), fill));
+        self
+    }
+
+    /// Fills no further than `buckets` from the value that is drawn on, or for a constant from the
+    /// last row. A line is drawn only over gaps that are no longer. The other buckets stay empty.
+    pub fn fill_limit(mut self, buckets: usize) -> Self {
+        self.fills.limit = Some(buckets);
+        self
+    }
+
+    /// Limits the rows that fills and windows may add beyond those of the input, or in a merge
+    /// beyond those of the states. The default is 100 million.
+    pub fn max_rows(mut self, rows: usize) -> Self {
+        self.max_rows = rows;
         self
     }
 
@@ -221,14 +276,14 @@ impl Resample {
     /// # Errors
     ///
     /// There are none, or they are damaged, of another request or format version, or of columns
-    /// whose types differ. Or a sum overflows.
+    /// whose types differ. Or a sum overflows, or the result passes [`max_rows`](Self::max_rows).
     pub fn merge(&self, states: &[RecordBatch]) -> Result<Aggregated, Error> {
         self.merge_to(Stage::Finished, states)
     }
 
     fn merge_to(&self, stage: Stage, states: &[RecordBatch]) -> Result<Aggregated, Error> {
         let request = partial::describe(&self.settings, Some(&timeline::describe(self)));
-        partial::merge(states, &request, stage, |input| {
+        let table = partial::table(states, &request, stage, |input| {
             let times = input.fields().first().map(|field| field.name());
             match self.on.as_ref().zip(times).filter(|(own, theirs)| own != theirs) {
                 Some((own, theirs)) => Err(Error::OtherRequest {
@@ -237,7 +292,11 @@ impl Resample {
                 }),
                 None => self.plan(&[input]),
             }
-        })
+        })?;
+        let grid = anchored_grid(&table.plan)?;
+        let groups = hashed::run(&table, Some(grid.clone()))?;
+        let batches = Outlet::new(table.plan.clone()).all(grid, groups, table.rows())?;
+        Ok(Aggregated::new(&table.plan, batches, 0))
     }
 
     fn plan(&self, schemas: &[SchemaRef]) -> Result<Plan, Error> {
@@ -246,9 +305,13 @@ impl Resample {
 
     fn partial_plan(&self, schemas: &[SchemaRef], partition: u32) -> Result<Plan, Error> {
         let plan = self.plan(schemas)?.partial(Partition::new(partition)?);
-        let is_open = plan.timeline.as_ref().is_some_and(|timeline| !timeline.grid.is_anchored());
-        if is_open { Err(Error::OpenOrigin) } else { Ok(plan) }
+        anchored_grid(&plan).map(|_| plan)
     }
+}
+
+fn anchored_grid(plan: &Plan) -> Result<Grid, Error> {
+    let grid = plan.timeline.as_ref().map(|timeline| &timeline.grid);
+    grid.filter(|grid| grid.is_anchored()).cloned().ok_or(Error::OpenOrigin)
 }
 
 fn run(plan: Plan, batches: &[RecordBatch]) -> Result<Aggregated, Error> {

@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use bucket_index::{Grid, OrderCheck};
 
-use super::{Order, engine::Engine, worker::Finished};
+use super::{Order, engine::Engine, outlet::Outlet, worker::Finished};
 use crate::{
     Aggregated, Error, hashed,
     partial::Stored,
@@ -28,6 +28,7 @@ pub struct ResampleStream {
     grid: Grid,
     order: Order,
     mode: Mode,
+    outlet: Outlet,
     /// The least and greatest time in range that a survey has seen.
     surveyed: Option<RangeInclusive<i64>>,
     is_surveyed: bool,
@@ -43,6 +44,8 @@ enum Mode {
     /// Under [`Order::Any`] the engine gives states, in case a late row needs them.
     Sorted(Box<Engine>),
     Hashed(hashed::Engine),
+    /// The input has ended, and all groups are in the outlet.
+    Closed,
 }
 
 impl ResampleStream {
@@ -60,6 +63,7 @@ impl ResampleStream {
         let (grid, order, mode) = (timeline.grid.clone(), timeline.order, Mode::Holding);
         let table = Table::new(Arc::new(plan));
         Self {
+            outlet: Outlet::new(table.plan.clone()),
             table,
             grid,
             order,
@@ -73,7 +77,7 @@ impl ResampleStream {
 
     /// The schema of the result.
     pub fn schema(&self) -> &SchemaRef {
-        self.table.plan.schema(self.table.plan.stage)
+        self.table.plan.result_schema()
     }
 
     /// The names of the input's columns that are read: the time column first, and each once.
@@ -138,8 +142,7 @@ impl ResampleStream {
     pub fn push(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         self.check_alive()?;
         if self.is_surveyed && self.wants_survey() {
-            // With no time in range, any origin will do.
-            self.grid.anchor(self.surveyed.clone().unwrap_or(0..=0));
+            self.grid.anchor(self.surveyed.clone().unwrap_or(self.grid.range()));
             self.start()?;
         }
         self.table.push(batch)?;
@@ -154,7 +157,7 @@ impl ResampleStream {
             }
         }
         self.fallibly(|stream| match &mut stream.mode {
-            Mode::Holding => Ok(()),
+            Mode::Holding | Mode::Closed => Ok(()),
             Mode::Hashed(engine) => engine.offer(&mut stream.table, batch),
             Mode::Sorted(engine) => {
                 engine.consume(&stream.table)?;
@@ -187,40 +190,91 @@ impl ResampleStream {
         })
     }
 
-    /// Removes the buckets that are finished. Under [`Order::Any`] none is.
-    pub fn take(&mut self) -> Vec<RecordBatch> {
-        match &mut self.mode {
-            Mode::Sorted(engine) if self.order != Order::Any => engine.take(),
-            _ => Vec::new(),
-        }
+    /// Removes the rows of the result that are certain, a batch at a time. Under [`Order::Any`]
+    /// none is until the stream is [closed](Self::close).
+    ///
+    /// Windows and fills are made only as the iterator is asked for them. A window is certain once
+    /// it is over. A fill may have to wait for more: for the key's next row, unless there is an end;
+    /// for its next value, if it looks ahead and has no limit; and with keys and a start, for the
+    /// end of the input.
+    ///
+    /// # Errors
+    ///
+    /// A window's sum or label overflows, or the result so far would pass
+    /// [`max_rows`](super::Resample::max_rows) beyond the input so far. The stream cannot go on.
+    pub fn take(&mut self) -> impl Iterator<Item = Result<RecordBatch, Error>> {
+        let collected = self.collect().err().map(Err);
+        let next = || {
+            let next = self.outlet.next(self.table.input_rows());
+            next.inspect_err(|_| self.has_failed = true).transpose()
+        };
+        collected.into_iter().chain(std::iter::from_fn(next))
     }
 
-    /// Ends the input, and gives all buckets not yet taken.
+    /// Ends the input, so that the rest of the result can be [taken](Self::take) without holding
+    /// all of it.
     ///
     /// # Errors
     ///
     /// A sum or a label overflows, or held input breaks [`Order::Sorted`].
-    pub fn finish(self) -> Result<Aggregated, Error> {
+    pub fn close(&mut self) -> Result<(), Error> {
         self.check_alive()?;
+        self.fallibly(|stream| {
+            let groups = stream.last_groups()?;
+            stream.table.clear();
+            stream.outlet.close(stream.grid.clone(), groups)
+        })
+    }
+
+    /// Ends the input, and gives all of the result that has not been taken.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`close`](Self::close) and [`take`](Self::take).
+    pub fn finish(mut self) -> Result<Aggregated, Error> {
+        if self.has_failed || !matches!(self.mode, Mode::Closed) {
+            self.close()?;
+        }
+        let batches = self.take().collect::<Result<_, _>>()?;
+        Ok(Aggregated::new(&self.table.plan, batches, self.table.null_times()))
+    }
+
+    /// Moves the groups that the engine has finished to the outlet.
+    fn collect(&mut self) -> Result<(), Error> {
+        let (Mode::Sorted(engine), Order::Sorted | Order::Trusted) = (&mut self.mode, self.order)
+        else {
+            return Ok(());
+        };
+        let groups = engine.take();
+        self.outlet.add(engine.grid(), groups).inspect_err(|_| self.has_failed = true)?;
+        if !self.has_failed {
+            self.outlet.advance(self.clock);
+        }
+        Ok(())
+    }
+
+    /// All groups that are not yet in the outlet. It leaves the grid anchored as they are.
+    fn last_groups(&mut self) -> Result<Vec<RecordBatch>, Error> {
         let plan = &self.table.plan;
-        let batches = match self.mode {
-            Mode::Holding => resample_held(&self.table, self.grid, self.order)?,
-            Mode::Sorted(engine) if self.order == Order::Any && plan.stage == Stage::Finished => {
-                let states = engine.finish()?.into_iter();
-                states.map(|batch| Stored::finish(plan, &batch)).collect::<Result<_, _>>()?
+        match mem::replace(&mut self.mode, Mode::Closed) {
+            Mode::Holding => resample_held(&self.table, &mut self.grid, self.order),
+            Mode::Sorted(engine) => {
+                self.grid = engine.grid().clone();
+                let (groups, finish) = (engine.finish()?, |batch| Stored::finish(plan, batch));
+                let are_states = self.order == Order::Any && plan.engine_stage() == Stage::Finished;
+                if are_states { groups.iter().map(finish).collect() } else { Ok(groups) }
             }
-            Mode::Sorted(engine) => engine.finish()?,
             Mode::Hashed(mut engine) => {
                 engine.consume(&self.table)?;
-                engine.finish()?
+                engine.finish()
             }
-        };
-        Ok(Aggregated::new(plan, batches, self.table.null_times()))
+            Mode::Closed => Ok(Vec::new()),
+        }
     }
 
     fn start(&mut self) -> Result<(), Error> {
         let plan = self.table.plan.clone();
-        let stage = if self.order == Order::Any { Stage::Partial } else { plan.stage };
+        let stage = if self.order == Order::Any { Stage::Partial } else { plan.engine_stage() };
         // `push` checks the order first, so that it can refuse a batch whole.
         self.mode = Mode::Sorted(Box::new(Engine::new(
             plan,
@@ -247,7 +301,11 @@ impl ResampleStream {
     }
 
     fn check_alive(&self) -> Result<(), Error> {
-        if self.has_failed { Err(Error::StreamFailed) } else { Ok(()) }
+        match self.mode {
+            _ if self.has_failed => Err(Error::StreamFailed),
+            Mode::Closed => Err(Error::StreamClosed),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -259,15 +317,23 @@ fn clock_after(table: &Table, clock: i64, check: OrderCheck) -> Result<Result<i6
 }
 
 /// Takes the table for sorted, and only hashes it if it proves not to be.
-fn resample_held(table: &Table, grid: Grid, order: Order) -> Result<Vec<RecordBatch>, Error> {
-    let mut engine = Engine::new(table.plan.clone(), grid, order.check(), table.plan.stage)?;
-    let error = match engine.consume(table).and_then(move |()| engine.finish()) {
+fn resample_held(table: &Table, grid: &mut Grid, order: Order) -> Result<Vec<RecordBatch>, Error> {
+    let mut engine =
+        Engine::new(table.plan.clone(), grid.clone(), order.check(), table.plan.engine_stage())?;
+    let consumed = engine.consume(table);
+    let anchored = engine.grid().clone();
+    let error = match consumed.and_then(move |()| engine.finish()) {
         Err(error) if order != Order::Trusted && error.may_stem_from_order() => error,
-        outcome => return outcome,
+        outcome => return outcome.inspect(|_| *grid = anchored),
     };
     match clock_after(table, i64::MIN, OrderCheck::Checked)? {
         Ok(_) => Err(error),
         Err(late) if order == Order::Sorted => Err(late),
-        Err(_) => hashed::run(table),
+        Err(_) => {
+            if !grid.is_anchored() {
+                grid.anchor(grid.unsorted_extent(&table.all_times()?).unwrap_or(grid.range()));
+            }
+            hashed::run(table, Some(grid.clone()))
+        }
     }
 }

@@ -20,7 +20,16 @@ pub(super) fn timeline(request: &Resample, schemas: &[SchemaRef]) -> Result<Time
         .map_err(|cause| Error::Time { name: column.name.clone(), cause })?;
     request.extent.iter().for_each(|extent| grid.anchor(extent.clone()));
     let (order, follows_end) = (request.order, request.grid.origin.follows_end());
-    Ok(Timeline { column, grid, order, follows_end, description: describe(request) })
+    Ok(Timeline {
+        column,
+        grid,
+        order,
+        follows_end,
+        description: describe(request),
+        fills: request.fills.clone(),
+        bounds: [request.grid.start.is_some(), request.grid.end.is_some()],
+        max_rows: request.max_rows,
+    })
 }
 
 /// The grid, as stored states name it.

@@ -149,7 +149,7 @@ pub(super) fn pieces<'a>(
     table: &'a Table,
     first_row: usize,
     index: &'a BucketIndex,
-) -> impl Iterator<Item = (Piece, impl Iterator<Item = (usize, Range<usize>)>)> {
+) -> impl Iterator<Item = (Piece, impl Iterator<Item = (usize, Range<usize>)> + Clone)> {
     let offsets = index.offsets();
     table.pieces(first_row + offsets[0]..first_row + offsets[index.len()], PIECE_ROWS).map(
         move |piece| {
