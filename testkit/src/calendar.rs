@@ -203,9 +203,8 @@ impl Calendar {
                         && !self.holidays.contains(day)
                 };
                 let first = civil((range.start - offset).min(self.origin)).date();
-                let days = first.series(1.day()).take_while(|&day| {
-                    day < civil((range.end - offset + 90 * DAY).max(self.origin)).date()
-                });
+                let last = civil((range.end - offset + 90 * DAY).max(self.origin)).date();
+                let days = first.series(1.day()).take_while(|&day| day < last);
                 let days: Vec<_> = days.filter(is_worked).collect();
                 let phase = days.partition_point(|&day| day < origin.date()) % step as usize;
                 let at = |day: &Date| seconds(day.to_datetime(origin.time()));
@@ -384,23 +383,23 @@ impl Clock {
     /// The seconds at which the clock shows or passes one of the sorted `walls`, each with how many
     /// of them it is then at or past.
     fn walk(&self, walls: &[i64]) -> Vec<(i64, usize)> {
-        let passed = |second| walls.partition_point(|&wall| wall <= self.read(second));
-        let (mut hits, mut second, mut stride) = (Vec::new(), walls[0] - 2 * DAY, 1);
-        while second < walls[walls.len() - 1] + 2 * DAY {
-            let next = second + stride;
-            let is_steady =
-                self.read(next) - self.read(second) == stride && passed(next) == passed(second);
-            if stride == 1
-                && (passed(next) > passed(second) || walls.binary_search(&self.read(next)).is_ok())
-            {
-                hits.push((next, passed(next)));
+        let look = |second| {
+            let wall = self.read(second);
+            (second, wall, walls.partition_point(|&own| own <= wall))
+        };
+        let (mut hits, mut now, mut stride) = (Vec::new(), look(walls[0] - 2 * DAY), 1);
+        while now.0 < walls[walls.len() - 1] + 2 * DAY {
+            let next @ (second, wall, passed) = look(now.0 + stride);
+            if stride == 1 && (passed > now.2 || walls[..passed].last() == Some(&wall)) {
+                hits.push((second, passed));
             }
-            // It strides over quiet hours, and slows to single seconds where anything happens.
-            (second, stride) = if is_steady || stride == 1 {
-                (next, (2 * stride).min(DAY / 2))
+            // It strides towards the next wall time, and slows to single seconds where anything happens.
+            if stride == 1 || (wall - now.1 == stride && passed == now.2) {
+                let ahead = walls.get(passed).map_or(DAY, |next| next - wall - 1);
+                (now, stride) = (next, ahead.clamp(1, DAY / 2));
             } else {
-                (second, stride / 2)
-            };
+                stride /= 2;
+            }
         }
         hits
     }

@@ -25,7 +25,7 @@ pub use options::{Nan, Options, Overflow};
 pub use picks::{Pick, Picks, compacted};
 pub use plan::{Output, Plan};
 pub use reading::{FloatReader, absent_rows, decode};
-pub use sliding::{Links, NO_PANE, Slider, SlidingStates};
+pub use sliding::{Links, NO_PANE, Neighbours, Slider, SlidingStates};
 pub use states::{Extremes, States, Sums};
 pub use suggest::Suggestion;
 pub use value_type::{common_type, decoded_type};

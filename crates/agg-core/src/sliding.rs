@@ -13,7 +13,7 @@
 //! left. The caller chooses the blocks and says which panes are neighbours, so the panes of many
 //! keys can be mixed.
 
-use std::{cmp::Ordering, fmt::Debug, hint::select_unpredictable};
+use std::{cmp::Ordering, fmt::Debug, hint::select_unpredictable, ops::Range};
 
 use arrow_schema::ArrowError;
 
@@ -25,13 +25,32 @@ use crate::{
 /// Stands for the suffix or the prefix of a window that has only the other.
 pub const NO_PANE: u32 = u32::MAX;
 
-/// Neighbouring panes of one block, each pair as the earlier and the later.
+/// The prefixes and the suffixes that are to be joined.
 #[derive(Debug, Clone, Default)]
 pub struct Links {
-    /// Those whose prefixes are to be joined, from a block's start on.
-    pub forwards: Vec<[u32; 2]>,
-    /// Those whose suffixes are, from a block's end back.
-    pub backwards: Vec<[u32; 2]>,
+    /// Of prefixes, from a block's start on.
+    pub forwards: Neighbours,
+    /// Of suffixes, from a block's end back.
+    pub backwards: Neighbours,
+}
+
+/// Neighbouring panes of one block, in the order in which they are joined.
+#[derive(Debug, Clone, Default)]
+pub struct Neighbours {
+    /// Panes that each follow the one before.
+    pub runs: Vec<Range<usize>>,
+    /// An earlier pane and a later one, with those of other keys between them.
+    pub pairs: Vec<[u32; 2]>,
+}
+
+impl Links {
+    /// Removes all.
+    pub fn clear(&mut self) {
+        for Neighbours { runs, pairs } in [&mut self.forwards, &mut self.backwards] {
+            runs.clear();
+            pairs.clear();
+        }
+    }
 }
 
 /// The prefix and the suffix of each pane, for one mergeable value.
@@ -60,9 +79,23 @@ impl<T: Copy> Slider<T> {
     /// Joins the prefixes and suffixes that `links` name.
     #[inline(always)]
     pub fn link(&mut self, links: &Links, merge: impl Fn(T, T) -> T) {
-        chain(&mut self.prefixes, links.forwards.iter().copied(), &merge);
-        let backwards = links.backwards.iter().map(|&[earlier, later]| [later, earlier]);
-        chain(&mut self.suffixes, backwards, |later, earlier| merge(earlier, later));
+        let Self { prefixes, suffixes } = self;
+        for run in &links.forwards.runs {
+            scan(prefixes[run.clone()].iter_mut(), &merge);
+        }
+        for run in &links.backwards.runs {
+            scan(suffixes[run.clone()].iter_mut().rev(), |later, earlier| merge(earlier, later));
+        }
+        for [earlier, later] in
+            links.forwards.pairs.iter().map(|pair| pair.map(|pane| pane as usize))
+        {
+            prefixes[later] = merge(prefixes[earlier], prefixes[later]);
+        }
+        for [earlier, later] in
+            links.backwards.pairs.iter().map(|pair| pair.map(|pane| pane as usize))
+        {
+            suffixes[earlier] = merge(suffixes[earlier], suffixes[later]);
+        }
     }
 
     /// The value of each of `windows`, which are the pane of a suffix and that of a prefix.
@@ -85,20 +118,13 @@ impl<T: Copy> Slider<T> {
     }
 }
 
-/// Merges the first value of each link into the second.
+/// Replaces each of `values` by the merge of all up to it.
 #[inline(always)]
-fn chain<T: Copy>(
-    values: &mut [T],
-    links: impl Iterator<Item = [u32; 2]>,
-    merge: impl Fn(T, T) -> T,
-) {
-    let Some(&first) = values.first() else { return };
-    // With one key each link continues the last, whose result need not go through memory.
-    let mut latest = (0, first);
-    for [from, to] in links {
-        let carried = if from == latest.0 { latest.1 } else { values[from as usize] };
-        latest = (to, merge(carried, values[to as usize]));
-        values[to as usize] = latest.1;
+fn scan<'a, T: Copy + 'a>(mut values: impl Iterator<Item = &'a mut T>, merge: impl Fn(T, T) -> T) {
+    let Some(&mut mut carried) = values.next() else { return };
+    for value in values {
+        carried = merge(carried, *value);
+        *value = carried;
     }
 }
 

@@ -93,10 +93,7 @@ impl Transitions {
     /// The era that holds `second`, in seconds.
     #[inline]
     pub(crate) fn era(&self, second: i128) -> Era {
-        let second = second.clamp(i64::MIN.into(), LAST_SECOND.into()) as i64;
-        let repeats = second >= CYCLE_START + CYCLE && self.seconds.last() > Some(&CYCLE_START);
-        let skipped = if repeats { (second - CYCLE_START) / CYCLE * CYCLE } else { 0 };
-        let passed = self.seconds.partition_point(|&own| own <= second - skipped);
+        let (passed, skipped) = self.find(second.clamp(i64::MIN.into(), i64::MAX.into()) as i64);
         let at = |nth: usize| self.seconds.get(nth).map(|own| i128::from(own + skipped));
         let offset = i128::from(self.offsets[passed]);
         Era {
@@ -105,5 +102,42 @@ impl Transitions {
             offset,
             jump: offset - i128::from(self.offsets[passed.saturating_sub(1)]),
         }
+    }
+
+    /// See [`WallClock::to_instants`](crate::zone::WallClock::to_instants). A second is `unit` ticks.
+    pub(crate) fn to_instants(&self, walls: &mut [i64], unit: i64) -> bool {
+        let Some(first) = walls.first() else { return false };
+        let (mut passed, mut skipped) = self.find(first.div_euclid(unit) - 2 * 86_400);
+        let era = |passed: usize, skipped: i64| {
+            let end =
+                self.seconds.get(passed).map(|end| end + skipped).filter(|&end| end <= LAST_SECOND);
+            (
+                end.map_or(i64::MAX, |end| end.saturating_mul(unit)),
+                i64::from(self.offsets[passed]) * unit,
+            )
+        };
+        let ((mut end, mut offset), mut start, mut has_skipped) =
+            (era(passed, skipped), i64::MIN, false);
+        for wall in walls {
+            while end <= *wall - offset {
+                (passed, skipped) = match passed + 1 < self.seconds.len() {
+                    true => (passed + 1, skipped),
+                    false => self.find(self.seconds[passed] + skipped),
+                };
+                (start, (end, offset)) = (end, era(passed, skipped));
+                has_skipped |= *wall - offset < start;
+            }
+            *wall = start.max(*wall - offset);
+        }
+        has_skipped
+    }
+
+    /// The listed transitions up to `second`, less the seconds of the cycles that it is past them.
+    #[inline]
+    fn find(&self, second: i64) -> (usize, i64) {
+        let second = second.min(LAST_SECOND);
+        let repeats = second >= CYCLE_START + CYCLE && self.seconds.last() > Some(&CYCLE_START);
+        let skipped = if repeats { (second - CYCLE_START) / CYCLE * CYCLE } else { 0 };
+        (self.seconds.partition_point(|&own| own <= second - skipped), skipped)
     }
 }

@@ -18,7 +18,7 @@ mod zone;
 
 pub use error::Error;
 pub use fearless_simd::Level as SimdLevel;
-pub use grid::{Clock, Grid, GridSpec, Labeler, Origin, Side, Window, Windows};
+pub use grid::{Clock, Grid, GridSpec, Labeler, Origin, Side, Windows};
 pub use index::BucketIndex;
 pub use indexer::{Indexer, OrderCheck};
 pub use moment::Moment;

@@ -2,9 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use strength_reduce::StrengthReducedU64;
-
-use crate::Error;
+use crate::{Error, search::gallop_forwards};
 
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
@@ -76,13 +74,10 @@ pub(crate) struct WorkingDays {
     /// The weekdays that are worked, and how many of them come before each weekday.
     worked: [u8; 7],
     before: [u8; 7],
-    per_week: StrengthReducedU64,
+    per_week: i64,
     /// Each holiday's weekday number, and the number of the working day after it.
     holidays: Arc<[(i64, i64)]>,
 }
-
-/// More weeks than any column reaches back. Adding them lets unsigned division round down.
-const WEEKS_BACK: i64 = 1 << 56;
 
 impl WorkingDays {
     pub(crate) fn new(Weekmask(mask): Weekmask, mut holidays: Vec<i64>) -> Self {
@@ -91,7 +86,7 @@ impl WorkingDays {
             (worked[usize::from(count)], before[usize::from(day)]) = (day, count);
             count += u8::from(mask[usize::from(day)]);
         }
-        let per_week = StrengthReducedU64::new(count.into());
+        let per_week = count.into();
         let weekdays = Self { worked, before, per_week, holidays: Arc::default() };
         holidays.retain(|day| mask[(day - FIRST_MONDAY).rem_euclid(7) as usize]);
         holidays.sort_unstable();
@@ -104,25 +99,28 @@ impl WorkingDays {
     pub(crate) fn number(&self, day: i64) -> i64 {
         let since = day - FIRST_MONDAY;
         let within = self.before[since.rem_euclid(7) as usize];
-        let own = since.div_euclid(7) * self.per_week.get() as i64 + i64::from(within);
+        let own = since.div_euclid(7) * self.per_week + i64::from(within);
         own - self.holidays.partition_point(|&(holiday, _)| holiday < own) as i64
     }
 
-    /// The working days with the number `first`, and then every `step`th.
-    #[inline]
-    pub(crate) fn days(&self, first: i64, step: i64) -> impl Iterator<Item = i64> {
-        let passed = move |from: usize, number: i64| {
-            from + crate::search::gallop_forwards(&self.holidays[from..], |own| own.1 <= number)
-        };
-        let mut holidays = 0;
-        (0..).map(move |nth| {
-            let number = first + nth * step;
-            if self.holidays.get(holidays).is_some_and(|own| own.1 <= number) {
-                holidays = passed(holidays, number);
+    /// Fills `days` with the working day that has the number `first`, and then every `step`th.
+    pub(crate) fn list(&self, first: i64, step: i64, days: &mut [i64]) {
+        let split =
+            |number: i64| (7 * number.div_euclid(self.per_week), number.rem_euclid(self.per_week));
+        let (mut number, mut holidays, stride) = (first, 0, split(step));
+        let (mut monday, mut nth, mut until) = (0, 0, i64::MIN);
+        for day in days {
+            if until <= number {
+                holidays +=
+                    gallop_forwards(&self.holidays[holidays..], |&(_, after)| after <= number);
+                (monday, nth) = split(number + holidays as i64);
+                until = self.holidays.get(holidays).map_or(i64::MAX, |&(_, after)| after);
             }
-            let own = number + holidays as i64 + WEEKS_BACK * self.per_week.get() as i64;
-            let (weeks, nth) = StrengthReducedU64::div_rem(own as u64, self.per_week);
-            FIRST_MONDAY + (weeks as i64 - WEEKS_BACK) * 7 + i64::from(self.worked[nth as usize])
-        })
+            *day = FIRST_MONDAY + monday + i64::from(self.worked[nth as usize]);
+            (number, monday, nth) = (number + step, monday + stride.0, nth + stride.1);
+            if nth >= self.per_week {
+                (monday, nth) = (monday + 7, nth - self.per_week);
+            }
+        }
     }
 }

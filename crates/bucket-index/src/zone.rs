@@ -169,6 +169,21 @@ impl WallClock {
         self.locate(wall).0
     }
 
+    /// As [`to_instant`](Self::to_instant) for each of sorted `walls`, which are days from the ends
+    /// of `i64`. Says whether the clock skipped any.
+    pub(crate) fn to_instants(&self, walls: &mut [i64]) -> bool {
+        match &self.offsets {
+            Offsets::Fixed(offset) => {
+                walls
+                    .iter_mut()
+                    .for_each(|wall| *wall -= i64::from(*offset) * self.ticks_per_second);
+                false
+            }
+            #[cfg(feature = "calendar")]
+            Offsets::Named(transitions) => transitions.to_instants(walls, self.ticks_per_second),
+        }
+    }
+
     /// As [`to_instant`](Self::to_instant), with the instant's era.
     pub(crate) fn locate(&self, wall: i128) -> (i128, Era) {
         // No offset reaches two days, so the answer lies ahead.

@@ -92,27 +92,27 @@ fn check(rng: &mut SmallRng, scenario: &Scenario, unit: i64) {
         assert_eq!(found.ok(), expected.collect(), "{ticks:?}, {spec}");
     }
 
-    let (mut first, base) = (grid.windows(ticks[0]), holders(ticks[0]).start);
-    let (mut past, mut stepping) = (first.clone(), first.clone());
+    let (mut windows, base) = (grid.windows(ticks[0]), holders(ticks[0]).start);
     for &time in ticks.iter().filter(|_| rng.random()) {
-        first.seek(time);
-        past.seek_past(time);
-        let numbers = [&first, &past].map(|own| base + own.get().number as usize);
-        assert_eq!(numbers[0]..numbers[1], holders(time), "{time}, {spec}");
+        let numbers = windows.holding(time);
         assert_eq!(
-            first.get().edges.start,
-            wide(scenario.windows[numbers[0]].edges.start),
+            base + numbers.start as usize..base + numbers.end as usize,
+            holders(time),
             "{time}, {spec}"
         );
     }
-    for window in &scenario.windows[base..holders(ticks[ticks.len() - 1]).end] {
+    let (all, share) =
+        (&scenario.windows[base..holders(ticks[ticks.len() - 1]).end], pick(rng, &[0.2, 1.0]));
+    let (numbers, expected): (Vec<_>, Vec<_>) =
+        (0..).zip(all).filter(|_| rng.random_bool(share)).unzip();
+    let labels = expected.iter().map(|window| i64::try_from(wide(window.label)).ok());
+    assert_eq!(windows.clone().labels(&numbers).ok(), labels.collect(), "{spec}");
+    for (number, window) in numbers.into_iter().zip(expected) {
         assert_eq!(
-            stepping.get().edges,
+            windows.edges(number),
             wide(window.edges.start)..wide(window.edges.end),
             "{spec}"
         );
-        assert_eq!(stepping.label().ok(), i64::try_from(wide(window.label)).ok(), "{spec}");
-        stepping.step();
     }
 }
 
@@ -229,7 +229,8 @@ fn empty_buckets_cost_nothing() {
             "{rule}"
         );
         let mut windows = grid.windows(-1 << 62);
-        windows.seek(1 << 62);
-        assert!(windows.get().number > 1 << 40 && windows.get().ticks.end > 1 << 62, "{rule}");
+        let number = windows.holding(1 << 62).start;
+        assert!(number > 1 << 40 && windows.edges(number - 1).end <= 1 << 62, "{rule}");
+        assert!(windows.edges(number).end > 1 << 62, "{rule}");
     }
 }

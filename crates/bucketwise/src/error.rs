@@ -240,6 +240,16 @@ impl Error {
         )
     }
 
+    /// Fails if 32 bits cannot number so many `groups`.
+    pub(crate) fn check_groups(groups: usize) -> Result<(), Self> {
+        let limit = hash_grouper::MAX_GROUPS;
+        if groups > limit {
+            Err(hash_grouper::Error::TooManyGroups { limit }.into())
+        } else {
+            Ok(())
+        }
+    }
+
     pub(crate) fn values(name: &str, cause: impl Into<agg_core::Error>) -> Self {
         Self::Values { name: name.to_owned(), cause: cause.into() }
     }

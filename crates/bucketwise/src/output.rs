@@ -184,6 +184,12 @@ pub(crate) fn batch_ranges(groups: usize) -> impl Iterator<Item = Range<usize>> 
     (0..groups).step_by(BATCH_GROUPS).map(move |start| start..groups.min(start + BATCH_GROUPS))
 }
 
+/// As [`batch_ranges`], with what is left over shared among the others.
+pub(crate) fn even_batches(groups: usize) -> impl Iterator<Item = Range<usize>> {
+    let len = groups.div_ceil((groups / BATCH_GROUPS).max(1)).max(1);
+    (0..groups).step_by(len).map(move |start| start..groups.min(start + len))
+}
+
 /// The ids of `groups`.
 pub(crate) fn ids_of(groups: Range<usize>) -> Vec<u32> {
     (groups.start as u32..groups.end as u32).collect()

@@ -38,39 +38,38 @@ impl Dates {
     }
 
     pub(super) fn wall(&self, number: i128) -> i128 {
-        let mut found = 0;
-        self.list(number, |wall| (found = wall, false).1);
-        found
-    }
-
-    /// Hands `take` the dates from `number` on, until it returns false.
-    #[inline(always)]
-    pub(super) fn list(&self, number: i128, mut take: impl FnMut(i128) -> bool) {
-        let from = |first: i64, step: i64| first + number as i64 * step;
-        let at = |days: &Lattice, day: i64| {
-            days.origin + i128::from(day) * i128::from(days.width as i64)
-        };
         match self {
-            Self::Even(lattice) => {
-                let mut wall = lattice.at(number);
-                while take(wall) {
-                    wall += lattice.width;
-                }
-            }
+            Self::Even(lattice) => lattice.at(number),
             Self::Months { days, first, step, day } => {
-                let mut month = from(*first, *step);
-                while take(at(days, day_in(month, *day))) {
-                    month += step;
-                }
+                days.at(day_in(first + number as i64 * step, *day).into())
             }
             Self::Working { days, first, step, working } => {
-                for day in working.days(from(*first, *step), *step) {
-                    if !take(at(days, day)) {
-                        break;
-                    }
-                }
+                let mut day = [0];
+                working.list(first + number as i64 * step, *step, &mut day);
+                days.at(day[0].into())
             }
         }
+    }
+
+    /// Fills `walls` with the dates from `number` on, each moved `back`. They must fit.
+    pub(super) fn list(&self, number: i128, back: i128, walls: &mut [i64]) {
+        let (Self::Even(lattice)
+        | Self::Months { days: lattice, .. }
+        | Self::Working { days: lattice, .. }) = self;
+        match self {
+            Self::Even(_) => walls
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(own, nth)| *own = (number as i64).wrapping_add(nth)),
+            Self::Months { first, step, day, .. } => {
+                list_months(first + number as i64 * step, *step, *day, walls)
+            }
+            Self::Working { first, step, working, .. } => {
+                working.list(first + number as i64 * step, *step, walls)
+            }
+        }
+        let (origin, width) = ((lattice.origin - back) as i64, lattice.width as i64);
+        walls.iter_mut().for_each(|own| *own = origin.wrapping_add(own.wrapping_mul(width)));
     }
 
     pub(super) fn least_width(&self) -> i128 {
@@ -104,22 +103,43 @@ pub(super) fn add_months(wall: i128, months: i64, day: i128) -> i128 {
     wall + i128::from(day_in(month + months, own - first_day(month)) - own) * day
 }
 
-/// The `day`th day of `month`, from 0, or its last.
+/// The first day of each month of a cycle, and of the next cycle.
+static FIRST_DAYS: [i32; CYCLE_MONTHS as usize + 1] = {
+    let (mut days, mut month) = ([0; _], 0);
+    while month < CYCLE_MONTHS as usize {
+        let year = 1970 + month / 12;
+        let leap_day = (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)) as i32;
+        days[month + 1] =
+            days[month] + [31, 28 + leap_day, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month % 12];
+        month += 1;
+    }
+    days
+};
+
+/// Fills `days` with the `day`th day, from 0, or else the last, of every `step`th month from `first`.
 #[inline(always)]
-fn day_in(month: i64, day: i64) -> i64 {
-    let own = first_day(month) + day;
-    if day < 28 { own } else { own.min(first_day(month + 1) - 1) }
+fn list_months(first: i64, step: i64, day: i64, days: &mut [i64]) {
+    let (mut base, mut month) = (0, first);
+    for own in days {
+        if !(0..CYCLE_MONTHS).contains(&month) {
+            (base, month) = (
+                base + month.div_euclid(CYCLE_MONTHS) * CYCLE_DAYS,
+                month.rem_euclid(CYCLE_MONTHS),
+            );
+        }
+        let [start, end] = [0, 1].map(|next| i64::from(FIRST_DAYS[month as usize + next]));
+        (*own, month) = (base + (start + day).min(end - 1), month + step);
+    }
 }
 
-#[inline(always)]
+fn day_in(month: i64, day: i64) -> i64 {
+    let mut found = [0];
+    list_months(month, 1, day, &mut found);
+    found[0]
+}
+
 pub(super) fn first_day(month: i64) -> i64 {
-    // Years that start in March have their leap day last, and 153 days in every five months.
-    const JANUARY_1970: (i64, i64) = (1969 * 12 + 10, 719_468);
-    let since = month + JANUARY_1970.0;
-    let (cycles, within) = (since.div_euclid(CYCLE_MONTHS), since.rem_euclid(CYCLE_MONTHS) as u32);
-    let (year, month) = (within / 12, within % 12);
-    let days = 365 * year + year / 4 - year / 100 + (153 * month + 2) / 5;
-    cycles * CYCLE_DAYS + i64::from(days) - JANUARY_1970.1
+    day_in(month, 0)
 }
 
 pub(super) fn month_of(day: i64) -> i64 {

@@ -52,11 +52,6 @@ impl Pair {
     pub(super) fn width(&self) -> i128 {
         self.right - self.left
     }
-
-    /// The buckets that have its spacing, itself included.
-    pub(super) fn even_buckets(&self) -> i128 {
-        floor_div(self.even_until - self.left, self.width())
-    }
 }
 
 impl Edges {
@@ -78,19 +73,18 @@ impl Edges {
         }
     }
 
-    /// Hands `take` the edges after `edge`, until it returns false or they run out.
-    #[inline(always)]
-    pub(super) fn list(&self, mut edge: i128, mut take: impl FnMut(i128) -> bool) {
+    /// Lists the uneven edges after `edge`, which is at least `i64::MIN`: up to `count` of them, and
+    /// few after the first one past `last`. It stops short of any that come near the ends of `i64`.
+    pub(super) fn list(&self, edge: i128, count: usize, last: i128, edges: &mut Vec<i64>) {
+        edges.clear();
         match self {
-            Self::Calendar(calendar) => calendar.list(edge, take),
-            Self::Listed(edges) => _ = edges[passed(edges, edge)..].iter().copied().all(take),
-            Self::Panes(windowing) => windowing.list_panes(edge, take),
-            Self::Even(_) | Self::Local(_) => loop {
-                edge = self.around(edge).right;
-                if !take(edge) {
-                    break;
-                }
-            },
+            Self::Calendar(calendar) => calendar.list(edge, 0, count, last, edges),
+            Self::Listed(all) => {
+                let later = all[passed(all, edge)..].iter().take(count);
+                edges.extend(later.map_while(|&edge| i64::try_from(edge).ok()));
+            }
+            Self::Panes(windowing) => windowing.list_panes(edge, count, last, edges),
+            Self::Even(_) | Self::Local(_) => unreachable!("they are stepped through"),
         }
     }
 
@@ -114,9 +108,30 @@ impl Edges {
     /// The edge that is `count` buckets after `edge`.
     pub(super) fn advance(&self, mut edge: i128, mut count: i128) -> i128 {
         while count > 0 {
-            let pair = self.around(edge);
-            let steps = pair.even_buckets().min(count);
-            (edge, count) = (edge + steps * pair.width(), count - steps);
+            let (later, steps) = match self {
+                Self::Calendar(calendar) => {
+                    let later = calendar.edge(calendar.number(edge) + count);
+                    (later, calendar.count(edge, later))
+                }
+                Self::Listed(edges) => {
+                    let place = usize::try_from(count - 1)
+                        .ok()
+                        .and_then(|own| own.checked_add(passed(edges, edge)));
+                    (
+                        place
+                            .and_then(|place| edges.get(place))
+                            .copied()
+                            .unwrap_or(edges[edges.len() - 1]),
+                        count,
+                    )
+                }
+                _ => {
+                    let pair = self.around(edge);
+                    let steps = floor_div(pair.even_until - edge, pair.width()).min(count);
+                    (edge + steps * pair.width(), steps)
+                }
+            };
+            (edge, count) = (later, count - steps);
         }
         edge
     }

@@ -95,20 +95,33 @@ impl CalendarEdges {
         count
     }
 
-    #[inline(always)]
-    pub(super) fn list(&self, mut edge: i128, mut take: impl FnMut(i128) -> bool) {
-        let mut era = self.clock.era(edge);
-        self.dates.list(
-            self.dates.number(era.reached(edge)) + 1,
-            #[inline(always)]
-            |wall| {
-                let mut next = wall - era.offset;
-                if era.end.is_some_and(|end| end <= next) {
-                    (next, era) = self.clock.locate(wall);
-                }
-                next == std::mem::replace(&mut edge, next) || take(next)
-            },
-        );
+    pub(super) fn edge(&self, number: i128) -> i128 {
+        self.clock.to_instant(self.dates.wall(number))
+    }
+
+    /// As [`Edges::list`](super::Edges::list), with each wall time moved `back` by a day at most.
+    pub(super) fn list(
+        &self,
+        edge: i128,
+        back: i128,
+        count: usize,
+        last: i128,
+        edges: &mut Vec<i64>,
+    ) {
+        // Offsets stay within two days.
+        let (first, margin) = (self.number(edge) + 1, 2 * self.clock.day());
+        let (mut end, room) = (self.dates.number(last + margin) + 2, i128::from(i64::MAX) - margin);
+        if edge - 2 * margin < i64::MIN.into() {
+            end = first;
+        } else if room < self.dates.wall(end - 1) {
+            end = self.dates.number(room) + 1;
+        }
+        edges.clear();
+        edges.resize((end - first).clamp(0, count as i128) as usize, 0);
+        self.dates.list(first, back, edges);
+        if self.clock.to_instants(edges) {
+            edges.dedup();
+        }
     }
 
     /// The edge of a date, which is likely to be in `era`.

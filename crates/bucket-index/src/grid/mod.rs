@@ -27,7 +27,7 @@ use crate::{Error, Naming, Times, time_type::TimeType};
 pub use labeler::Labeler;
 pub use spec::{Clock, GridSpec, Origin, Side};
 pub(crate) use stretch::{Cursor, EvenCursor, Listing, Stretch, Walk};
-pub use windows::{Window, Windows};
+pub use windows::Windows;
 
 /// A strictly increasing sequence of edges on a time column, and the range of rows to keep.
 ///

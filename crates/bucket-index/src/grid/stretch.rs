@@ -4,7 +4,8 @@
 //! settled here, once per stretch. Within one, a bucket is its label and its last tick. Even
 //! buckets are then stepped through by addition, and uneven ones are listed a few at a time.
 
-use super::{Grid, Pair, saturate};
+use super::{Edges, Grid, Pair, Side, saturate, shift};
+use crate::Naming;
 
 /// The ticks that a stretch of even buckets may cover. The vector scan is exact within it.
 ///
@@ -102,6 +103,9 @@ pub(crate) struct Listing {
     buckets: Vec<Bucket>,
     /// The one that the cursor stands on.
     at: usize,
+    /// Room for the edges, and for labels that are none of them.
+    edges: Vec<i64>,
+    labels: Vec<i64>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -172,32 +176,49 @@ impl Grid {
                 MAX_EVEN_SPAN.min(i128::from(*self.time_type.ticks.end()) - i128::from(label) + 1);
             (Walk::Even(cursor), self.last_tick(pair.even_until.min(pair.left + span)).max(last))
         } else {
-            listing.at = 0;
-            listing.buckets.clear();
-            listing.buckets.push(first);
-            (Walk::Listed, self.list(pair, &mut listing.buckets, most, last_time))
+            (Walk::Listed, self.list(first, &pair, listing, most, last_time))
         };
         Ok((first.label, Stretch { walk, limit: limit.min(*self.range.end()) }))
     }
 
-    /// Adds the buckets after `pair`, and returns their last tick.
-    fn list(&self, mut pair: Pair, buckets: &mut Vec<Bucket>, most: usize, last_time: i64) -> i64 {
-        let mut last = self.last_tick(pair.right);
-        self.edges.list(
-            pair.right,
-            #[inline(always)]
-            |right| {
-                pair = Pair::uneven(pair.right, right);
-                let is_wanted = last < last_time && buckets.len() < most;
-                let Some(label) = self.fitting_label(&pair).ok().filter(|_| is_wanted) else {
-                    return false;
-                };
-                last = self.last_tick(right);
-                buckets.push(Bucket { label, last });
-                true
-            },
+    /// Lists the `first` bucket, which lies between `pair`, and some after it. Returns their last tick.
+    fn list(
+        &self,
+        first: Bucket,
+        pair: &Pair,
+        listing: &mut Listing,
+        most: usize,
+        last_time: i64,
+    ) -> i64 {
+        let (Listing { buckets, at, edges, labels }, last) = (listing, self.point(last_time));
+        let most = if first.last < last_time { most } else { 0 };
+        self.edges.list(pair.right, most, last, edges);
+        let labels = match (self.label, &self.edges) {
+            (Side::Left, _) => {
+                labels.clear();
+                labels.push(saturate(pair.right));
+                labels.extend_from_slice(edges);
+                &*labels
+            }
+            (_, Edges::Calendar(calendar))
+                if self.naming == Naming::LastDay && !self.has_windows() =>
+            {
+                calendar.list(pair.right, self.windowing.day, most, last, labels);
+                &*labels
+            }
+            _ => &*edges,
+        };
+        let fitting =
+            &labels[..labels.partition_point(|label| label <= self.time_type.ticks.end())];
+        let before = 1 - shift(self.closed) as i64;
+        buckets.clear();
+        buckets.push(first);
+        buckets.extend(
+            fitting.iter().zip(&*edges).map(|(&label, edge)| Bucket { label, last: edge - before }),
         );
+        let limit = buckets[buckets.len() - 1].last;
         buckets.push(Bucket { label: 0, last: i64::MAX });
-        last
+        *at = 0;
+        limit
     }
 }

@@ -143,10 +143,16 @@ impl Windowing {
         Pair::uneven(starts.left.max(ended.end), starts.right.min(self.next(ended).end))
     }
 
-    #[inline(always)]
-    pub(super) fn list_panes(&self, mut edge: i128, mut take: impl FnMut(i128) -> bool) {
+    /// As [`Edges::list`], for the panes.
+    pub(super) fn list_panes(
+        &self,
+        mut edge: i128,
+        count: usize,
+        last: i128,
+        edges: &mut Vec<i64>,
+    ) {
         let (mut starting, mut ending) = (self.frame(edge), self.last_ended(edge));
-        while edge < FOREVER / 2 {
+        while edges.len() < count && edge <= last {
             while starting.start + starting.step <= edge {
                 starting = self.next(starting);
             }
@@ -154,9 +160,8 @@ impl Windowing {
                 ending = self.next(ending);
             }
             edge = ending.end.min(starting.start + starting.step);
-            if !take(edge) {
-                break;
-            }
+            let Ok(edge) = edge.try_into() else { break };
+            edges.push(edge);
         }
     }
 
@@ -170,13 +175,9 @@ impl Windowing {
 }
 
 impl Frame {
-    /// The steps that take `edge`, which is one of the frame's own, past `point`, if the spacing
-    /// holds for that long.
-    #[inline(always)]
-    pub(super) fn steps_past(&self, edge: i128, point: i128) -> Option<(i128, i128)> {
-        let steps =
-            if point - edge < self.step { 1 } else { floor_div(point - edge, self.step) + 1 };
-        let ticks = if steps == 1 { self.step } else { steps * self.step };
-        (self.start + ticks < self.even_until).then_some((steps, ticks))
+    /// The windows that have its spacing, itself included.
+    pub(super) fn even_windows(&self) -> i128 {
+        let ticks = self.even_until - self.start;
+        if ticks <= self.step { 1 } else { floor_div(ticks - 1, self.step) + 1 }
     }
 }

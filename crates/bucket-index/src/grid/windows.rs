@@ -1,15 +1,26 @@
-//! A grid's windows one after another, empty ones included.
+//! A grid's windows by their numbers, empty ones included.
+//!
+//! Each question is answered for a whole run of even windows at once, in 128 bits. The next times
+//! or numbers in that run then take a division or a multiplication in 64.
 
 use std::ops::Range;
 
-use super::{Grid, Side, shift, windowing::Frame};
-use crate::{Error, Naming};
+use strength_reduce::StrengthReducedU64;
 
-/// A cursor on a grid's windows, which only moves forwards.
+use super::{Grid, Side, saturate, shift, windowing::Frame};
+use crate::{Error, Naming, search::gallop_forwards, span::floor_div};
+
+/// The ticks that a run may cover, so that differences within it fit 64 bits.
+const MAX_RUN_TICKS: i128 = 1 << 62;
+
+/// Numbers a grid's windows from 0, and says which of them hold a time.
 ///
-/// Window `k` reaches from edge `k` for the grid's [period](crate::GridSpec::period). Without one,
+/// Window `k` reaches from an edge for the grid's [period](crate::GridSpec::period). Without one,
 /// the windows are the buckets. Neither starts nor ends ever decrease, so the windows that hold a
-/// time are consecutive. Seeking costs nothing for the windows that it passes.
+/// time are consecutive. Those that a call skips cost nothing.
+///
+/// The times that it is asked about must never decrease, and nor must the numbers. Otherwise the
+/// answers are meaningless.
 ///
 /// ```
 /// use arrow_schema::DataType;
@@ -17,109 +28,169 @@ use crate::{Error, Naming};
 ///
 /// let spec = GridSpec { period: Some("25".parse()?), ..GridSpec::new("10".parse()?) };
 /// let mut windows = Grid::new(&spec, &DataType::Int64)?.windows(100);
-/// assert_eq!(windows.get().ticks, 80..105);
-/// windows.step();
-/// assert_eq!(windows.label()?, 90);
+/// assert_eq!(windows.holding(100), 0..3);
+/// assert_eq!(windows.edges(0), 80..105);
+/// assert_eq!(windows.labels(&[0, 2])?, [80, 100]);
 /// # Ok::<(), bucket_index::Error>(())
 /// ```
 #[derive(Debug, Clone)]
 pub struct Windows {
     grid: Grid,
-    frame: Frame,
-    number: i128,
+    /// The windows that have ended by the latest time, and those that have begun.
+    ended: Count,
+    begun: Count,
+    /// The run of the latest number.
+    run: Run,
 }
 
-/// One of a grid's [`Windows`].
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Window {
-    /// How many windows it is past the one that the cursor was made on.
-    pub number: i128,
-    /// Its edges, which the column's type may be unable to hold.
-    pub edges: Range<i128>,
-    /// The times that it holds: from edge to edge, or one later if it is closed on the right.
-    pub ticks: Range<i128>,
+#[derive(Debug, Clone, Copy)]
+struct Count {
+    /// The first window that had not been counted when the rest was worked out.
+    next: Frame,
+    number: i128,
+    /// Up to the time `limit`, the count is `base` and one more for each `step` since `from`.
+    limit: Option<i64>,
+    base: u64,
+    from: i64,
+    step: StrengthReducedU64,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Run {
+    frame: Frame,
+    first: u64,
+    len: u64,
+    /// The first label, and how many of them the column's type holds.
+    label: i128,
+    labelled: u64,
 }
 
 impl Grid {
-    /// A cursor on the first window that holds `time`, or else on the first after it.
+    /// Its windows, of which number 0 is the first that holds `time`, or else the first after it.
     pub fn windows(&self, time: i64) -> Windows {
-        let frame = self.windowing.next(self.windowing.last_ended(self.point(time)));
-        Windows { grid: self.clone(), frame, number: 0 }
+        let next = self.windowing.next(self.windowing.last_ended(self.point(time)));
+        let count = Count {
+            next,
+            number: 0,
+            limit: None,
+            base: 0,
+            from: 0,
+            step: StrengthReducedU64::new(1),
+        };
+        Windows { run: self.run(next, 0), grid: self.clone(), ended: count, begun: count }
+    }
+
+    fn run(&self, frame: Frame, first: u64) -> Run {
+        let (label, len) = match (self.label, self.naming) {
+            (Side::Left, _) => (frame.start, frame.even_windows()),
+            (Side::Right, Naming::Edge) => (frame.end, frame.even_windows()),
+            (Side::Right, Naming::LastDay) => (self.windowing.last_day(frame.start), 1),
+        };
+        let room = |label: i64| {
+            floor_div(i128::from(*self.time_type.ticks.end()) - i128::from(label), frame.step) + 1
+        };
+        let [len, labelled] =
+            [len, self.fitting(label).map_or(0, room).min(len)].map(saturate_count);
+        Run { frame, first, len, label, labelled }
     }
 }
 
 impl Windows {
-    /// The window that it stands on.
+    /// The numbers of the windows that hold `time`. They stop growing at `u64::MAX`.
     #[inline(always)]
-    pub fn get(&self) -> Window {
-        let (Frame { start, end, .. }, shift) = (self.frame, shift(self.grid.closed));
-        Window { number: self.number, edges: start..end, ticks: start + shift..end + shift }
+    pub fn holding(&mut self, time: i64) -> Range<u64> {
+        self.ended.at(&self.grid, time, Side::Right)..self.begun.at(&self.grid, time, Side::Left)
     }
 
-    /// That window's label, in the column's ticks.
+    /// The edges of a window, which the column's type may be unable to hold.
+    #[inline(always)]
+    pub fn edges(&mut self, number: u64) -> Range<i128> {
+        if number.wrapping_sub(self.run.first) >= self.run.len {
+            self.move_to(number);
+        }
+        let ticks = i128::from(number.saturating_sub(self.run.first)) * self.run.frame.step;
+        self.run.frame.start + ticks..self.run.frame.end + ticks
+    }
+
+    /// The labels of the windows with these `numbers`, in the column's ticks.
     ///
     /// # Errors
     ///
-    /// The column's type cannot hold it.
-    #[inline(always)]
-    pub fn label(&self) -> Result<i64, Error> {
-        let label = match (self.grid.label, self.grid.naming) {
-            (Side::Left, _) => self.frame.start,
-            (Side::Right, Naming::Edge) => self.frame.end,
-            (Side::Right, Naming::LastDay) => self.grid.windowing.last_day(self.frame.start),
-        };
-        self.grid.fitting(label).map_err(|label| self.unfit(label))
-    }
-
-    /// Moves to the next window.
-    #[inline(always)]
-    pub fn step(&mut self) {
-        self.frame = self.grid.windowing.next(self.frame);
-        self.number += 1;
-    }
-
-    /// Passes the windows that are over before `time`.
-    #[inline(always)]
-    pub fn seek(&mut self, time: i64) {
-        let point = self.grid.point(time);
-        if self.frame.end <= point && !self.slide(self.frame.end, point) {
-            self.jump(|own| own.frame.end <= point, |own| own.grid.windowing.last_ended(point));
+    /// The column's type cannot hold one.
+    pub fn labels(&mut self, mut numbers: &[u64]) -> Result<Vec<i64>, Error> {
+        let mut labels = Vec::with_capacity(numbers.len());
+        while let Some(&number) = numbers.first() {
+            if number.wrapping_sub(self.run.first) >= self.run.labelled {
+                self.move_to(number);
+            }
+            let Run { label, first, labelled, frame, .. } = self.run;
+            if labelled == 0 {
+                return Err(Error::WindowOutOfRange {
+                    label,
+                    data_type: self.grid.label_type().clone(),
+                });
+            }
+            let own;
+            (own, numbers) = numbers
+                .split_at(gallop_forwards(numbers, |own| own.saturating_sub(first) < labelled));
+            let ticks = |number: &u64| number.wrapping_sub(first).wrapping_mul(frame.step as u64);
+            labels.extend(
+                own.iter().map(|number| (label as i64).wrapping_add_unsigned(ticks(number))),
+            );
         }
+        Ok(labels)
     }
 
-    /// Passes the windows that have begun by `time`.
-    #[inline(always)]
-    pub fn seek_past(&mut self, time: i64) {
-        let point = self.grid.point(time);
-        if self.frame.start <= point && !self.slide(self.frame.start, point) {
-            self.jump(|own| own.frame.start <= point, |own| own.grid.windowing.frame(point));
-        }
-    }
-
-    /// Takes `edge` past `point`, if that is a matter of even steps.
-    #[inline(always)]
-    fn slide(&mut self, edge: i128, point: i128) -> bool {
-        let Some((steps, ticks)) = self.frame.steps_past(edge, point) else { return false };
-        self.frame.start += ticks;
-        self.frame.end += ticks;
-        self.number += steps;
-        true
-    }
-
-    /// Takes a step, and if it `is_behind` even then, moves past the `last` window that is.
     #[inline(never)]
-    fn jump(&mut self, is_behind: impl Fn(&Self) -> bool, last: impl Fn(&Self) -> Frame) {
-        self.step();
-        if is_behind(self) {
-            let last = last(self);
-            self.number += self.grid.windowing.starts.count(self.frame.start, last.start);
-            self.frame = last;
-            self.step();
+    fn move_to(&mut self, number: u64) {
+        let (Run { frame, first, .. }, windowing) = (self.run, &self.grid.windowing);
+        let frame = match number.saturating_sub(first) {
+            1 => windowing.next(frame),
+            steps => windowing.frame(windowing.starts.advance(frame.start, steps.into())),
+        };
+        self.run = self.grid.run(frame, number.max(first));
+    }
+}
+
+impl Count {
+    /// How many windows have the edge on `side` at or before `time`.
+    #[inline(always)]
+    fn at(&mut self, grid: &Grid, time: i64, side: Side) -> u64 {
+        if self.limit.is_none_or(|limit| limit < time) {
+            self.move_to(grid, time, side);
         }
+        self.base.saturating_add(time.wrapping_sub(self.from) as u64 / self.step)
     }
 
-    #[cold]
-    fn unfit(&self, label: i128) -> Error {
-        Error::WindowOutOfRange { label, data_type: self.grid.label_type().clone() }
+    #[inline(never)]
+    fn move_to(&mut self, grid: &Grid, time: i64, side: Side) {
+        let (windowing, point) = (&grid.windowing, grid.point(time));
+        let edge = |frame: Frame| if side == Side::Left { frame.start } else { frame.end };
+        if edge(self.next) <= point {
+            (self.next, self.number) = (windowing.next(self.next), self.number + 1);
+        }
+        if edge(self.next) <= point {
+            let last = if side == Side::Left {
+                windowing.frame(point)
+            } else {
+                windowing.last_ended(point)
+            };
+            self.number += windowing.starts.count(self.next.start, last.start) + 1;
+            self.next = windowing.next(last);
+        }
+        let (first, step, time) =
+            (edge(self.next) + shift(grid.closed), self.next.step, i128::from(time));
+        let more = self.next.even_windows() - 1;
+        let (from, step, until) = match more > 0 && first - step <= time && step < MAX_RUN_TICKS {
+            true => (first - step, step as u64, first + more * step),
+            false => (time, 1 << 63, first),
+        };
+        self.limit = Some(saturate((until - 1).min(time + MAX_RUN_TICKS)));
+        (self.base, self.from, self.step) =
+            (saturate_count(self.number), from as i64, StrengthReducedU64::new(step));
     }
+}
+
+fn saturate_count(count: i128) -> u64 {
+    count.try_into().unwrap_or(u64::MAX)
 }

@@ -1,17 +1,17 @@
 //! One output of the real rows that are held, and its values in filled rows.
 
-use std::sync::Arc;
+use std::{hint::select_unpredictable, sync::Arc};
 
 use agg_core::{between, compacted};
 use arrow_array::{
-    Array, ArrayRef, Float64Array, RecordBatch, UInt64Array, cast::AsArray, types::Float64Type,
+    Array, ArrayRef, Float64Array, RecordBatch, UInt32Array, cast::AsArray, types::Float64Type,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_cast::cast;
 use arrow_select::{concat::concat, interleave::interleave, take::take};
 
 use super::{
-    Held, Slot,
+    Held, Place, Rows,
     request::{Output, Way},
 };
 use crate::Error;
@@ -19,11 +19,11 @@ use crate::Error;
 /// With `n` real rows, place `n` is the blank, and also stands for no row.
 #[derive(Debug)]
 pub(super) struct Column {
-    /// The real rows, the blank, and then the constant or the real rows that `previous` draws on.
+    /// The real rows, the blank, and then the constant or another output that `previous` draws on.
     pool: Pool,
     /// For each real row, the key's nearest that is not null, itself included. Empty unless needed.
-    pub(super) earlier: Vec<usize>,
-    later: Vec<usize>,
+    pub(super) earlier: Vec<u32>,
+    later: Vec<u32>,
 }
 
 impl Column {
@@ -40,7 +40,7 @@ impl Column {
         };
         let mut pool = chunks(number)?;
         let donors =
-            if let Way::Previous(donor) = output.way { chunks(donor)? } else { pool.clone() };
+            if let Way::Previous(Some(donor)) = output.way { chunks(donor)? } else { pool.clone() };
         let is_valid = |chunk: &ArrayRef| {
             let nulls = chunk.logical_nulls();
             (0..chunk.len()).map(move |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
@@ -57,74 +57,88 @@ impl Column {
         pool.push(output.blank.clone());
         match &output.way {
             Way::Constant(value) => pool.push(value.clone()),
-            Way::Previous(_) => pool.extend(donors),
+            Way::Previous(Some(_)) => pool.extend(donors),
             _ => {}
         }
         Ok(Self { pool: Pool::new(pool)?, earlier, later })
     }
 
-    /// Its values in `slots`. No fill reaches further than `limit` windows from its source.
+    /// Its values in `rows`. No fill reaches further than `limit` windows from its source.
     pub(super) fn array(
         &self,
         way: &Way,
-        slots: &[Slot],
+        rows: Rows,
         held: &Held,
-        limit: Option<i128>,
+        limit: Option<u64>,
     ) -> Result<ArrayRef, Error> {
-        let none = held.keys.len();
-        let is_near = |slot: &Slot, row: usize| {
-            limit.is_none_or(|limit| (slot.number - held.numbers[row]).abs() <= limit)
+        let none = held.keys.len() as u32;
+        let reaches = |row: u32, number: u64| {
+            row != none
+                && limit.is_none_or(|limit| number.abs_diff(held.numbers[row as usize]) <= limit)
         };
-        let within = |slot: &Slot, row: usize| (row != none && is_near(slot, row)).then_some(row);
         match way {
-            Way::Blank => self.gather(slots, none, |_| None),
-            Way::Previous(_) => self.gather(slots, none, |slot| {
-                Some(none + 1 + within(slot, self.earlier[slot.before])?)
-            }),
-            Way::Next => self.gather(slots, none, |slot| within(slot, self.later[slot.after])),
-            Way::Constant(_) => self.gather(slots, none, |slot| {
+            Way::Blank => self.gather(rows, |_, _| none),
+            Way::Previous(donor) => {
+                self.gather(rows, |place, number| match self.earlier[place.before as usize] {
+                    row if reaches(row, number) => {
+                        if donor.is_some() {
+                            none + 1 + row
+                        } else {
+                            row
+                        }
+                    }
+                    _ => none,
+                })
+            }
+            Way::Next => {
+                self.gather(rows, |place, number| match self.later[place.after as usize] {
+                    row if reaches(row, number) => row,
+                    _ => none,
+                })
+            }
+            Way::Constant(_) => self.gather(rows, |place, number| {
                 // Before a key's first row, the gap began with window 0.
-                let is_early = slot.before == none && limit.is_none_or(|limit| slot.number < limit);
-                (is_early || within(slot, slot.before).is_some()).then_some(none + 1)
+                let is_early = place.before == none && limit.is_none_or(|limit| number < limit);
+                none + u32::from(is_early || reaches(place.before, number))
             }),
-            Way::Linear => Ok(self.interpolate(slots, held, limit)),
+            Way::Linear => Ok(self.interpolate(rows, held, limit)),
         }
     }
 
-    /// The real rows among `slots`, and for the others the place that `filled` gives, or the blank.
+    /// The real ones among `rows`, and for the others the entry of the pool that `filled` gives.
     #[inline(always)]
-    fn gather(
-        &self,
-        slots: &[Slot],
-        none: usize,
-        filled: impl Fn(&Slot) -> Option<usize>,
-    ) -> Result<ArrayRef, Error> {
-        let place =
-            |slot: &Slot| if slot.is_real { slot.before } else { filled(slot).unwrap_or(none) };
-        self.pool.gather(slots.iter().map(|slot| place(slot) as u64).collect())
+    fn gather(&self, rows: Rows, filled: impl Fn(Place, u64) -> u32) -> Result<ArrayRef, Error> {
+        let entry = |(&place, &number): (&Place, &u64)| {
+            select_unpredictable(place.is_real, place.before, filled(place, number))
+        };
+        self.pool.gather(rows.places.iter().zip(rows.numbers).map(entry).collect())
     }
 
-    fn interpolate(&self, slots: &[Slot], held: &Held, limit: Option<i128>) -> ArrayRef {
+    fn interpolate(&self, rows: Rows, held: &Held, limit: Option<u64>) -> ArrayRef {
         let (pool, none) = (self.pool.chunks[0].as_primitive::<Float64Type>(), held.keys.len());
-        let mut are_valid = vec![true; slots.len()];
-        let value = |(slot, is_valid): (&Slot, &mut bool)| {
-            let (from, to) = (self.earlier[slot.before], self.later[slot.after]);
+        let mut are_valid = vec![true; rows.places.len()];
+        let value = |((place, &label), is_valid): ((&Place, &i64), &mut bool)| {
+            let (from, to) = (
+                self.earlier[place.before as usize] as usize,
+                self.later[place.after as usize] as usize,
+            );
             let is_short =
-                || limit.is_none_or(|limit| held.numbers[to] - held.numbers[from] <= limit + 1);
-            if slot.is_real || from == none || to == none || !is_short() {
-                let place = if slot.is_real { slot.before } else { none };
-                *is_valid = pool.is_valid(place);
-                return pool.value(place);
+                || limit.is_none_or(|limit| held.numbers[to] - held.numbers[from] - 1 <= limit);
+            if place.is_real || from == none || to == none || !is_short() {
+                let entry = if place.is_real { place.before as usize } else { none };
+                *is_valid = pool.is_valid(entry);
+                return pool.value(entry);
             }
             let ticks = |label: i64| label.abs_diff(held.labels[from]) as f64;
             between(
                 pool.value(from),
                 pool.value(to),
-                ticks(slot.label) / ticks(held.labels[to]).max(1.0),
+                ticks(label) / ticks(held.labels[to]).max(1.0),
             )
         };
-        let values = slots.iter().zip(&mut are_valid).map(value).collect();
-        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(slots.len(), |row| are_valid[row]));
+        let values = rows.places.iter().zip(rows.labels).zip(&mut are_valid).map(value).collect();
+        let nulls =
+            NullBuffer::new(BooleanBuffer::collect_bool(are_valid.len(), |row| are_valid[row]));
         Arc::new(Float64Array::new(values, Some(nulls).filter(|nulls| nulls.null_count() > 0)))
     }
 }
@@ -135,11 +149,12 @@ fn nearest(
     keys: &[u32],
     is_valid: &[bool],
     key_count: usize,
-) -> Vec<usize> {
-    let (mut found, mut by_key) = (vec![keys.len(); keys.len() + 1], vec![keys.len(); key_count]);
+) -> Vec<u32> {
+    let (mut found, mut by_key) =
+        (vec![keys.len() as u32; keys.len() + 1], vec![keys.len() as u32; key_count]);
     for row in rows {
         let latest = &mut by_key[keys[row] as usize];
-        *latest = if is_valid[row] { row } else { *latest };
+        *latest = if is_valid[row] { row as u32 } else { *latest };
         found[row] = *latest;
     }
     found
@@ -162,11 +177,11 @@ impl Pool {
         Ok(Self { starts: starts.collect(), chunks })
     }
 
-    fn gather(&self, places: Vec<u64>) -> Result<ArrayRef, Error> {
+    fn gather(&self, places: Vec<u32>) -> Result<ArrayRef, Error> {
         if let [all] = &self.chunks[..] {
-            return Ok(take(all, &UInt64Array::from(places), None)?);
+            return Ok(take(all, &UInt32Array::from(places), None)?);
         }
-        let locate = |place: u64| {
+        let locate = |place: u32| {
             let chunk = self.starts.partition_point(|&start| start <= place as usize) - 1;
             (chunk, place as usize - self.starts[chunk])
         };

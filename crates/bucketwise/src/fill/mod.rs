@@ -19,7 +19,7 @@ pub(crate) use request::{FillPlan, Fills};
 use self::{column::Column, request::Way};
 use crate::{
     Error,
-    output::{BATCH_GROUPS, batch_ranges, in_fitting_batches},
+    output::{BATCH_GROUPS, even_batches, in_fitting_batches},
     plan::Plan,
     windows::{KeyIds, census::Census},
 };
@@ -32,17 +32,17 @@ pub(crate) struct Filler {
     fresh: usize,
     /// By key: the number after its last window in which an output that looks ahead has a value,
     /// for each such output.
-    known: Vec<(usize, Vec<i128>)>,
-    /// On the first window that has not been given. The round ends before the number `until`.
-    cursor: Windows,
-    until: i128,
+    known: Vec<(usize, Vec<u64>)>,
+    windows: Windows,
+    /// The windows of the round that have not been given.
+    numbers: Range<u64>,
     /// The first real row that has not been given.
     next_row: usize,
     /// The keys that are being filled, in the order of their first rows in the input.
     active: Vec<u32>,
     /// By key, by real row and by output, for this round.
     places: Vec<Place>,
-    successors: Vec<usize>,
+    successors: Vec<u32>,
     columns: Vec<Column>,
 }
 
@@ -51,31 +51,31 @@ pub(crate) struct Filler {
 struct Held {
     /// Only their outputs.
     batches: Vec<RecordBatch>,
-    numbers: Vec<i128>,
+    numbers: Vec<u64>,
     labels: Vec<i64>,
     keys: Vec<u32>,
 }
 
-/// A key's real rows around the cursor. The count of the rows stands for none.
+/// A key's real rows around a window. The count of the rows stands for none, and a real row is
+/// `before` itself.
 #[derive(Debug, Clone, Copy)]
 struct Place {
-    before: usize,
-    after: usize,
-}
-
-/// A row of the result. A real one is its own `before`.
-#[derive(Debug, Clone, Copy)]
-struct Slot {
-    number: i128,
-    label: i64,
-    before: usize,
-    after: usize,
+    before: u32,
+    after: u32,
     key: u32,
     is_real: bool,
 }
 
+/// Rows of the result.
+#[derive(Debug, Clone, Copy)]
+struct Rows<'a> {
+    places: &'a [Place],
+    numbers: &'a [u64],
+    labels: &'a [i64],
+}
+
 impl Filler {
-    pub(crate) fn new(plan: Arc<Plan>, cursor: Windows) -> Self {
+    pub(crate) fn new(plan: Arc<Plan>, windows: Windows) -> Self {
         let outputs = fill_of(&plan).outputs.iter().enumerate();
         let ahead = outputs.filter(|(_, output)| matches!(output.way, Way::Next | Way::Linear));
         Self {
@@ -83,8 +83,8 @@ impl Filler {
             plan,
             held: Held::default(),
             fresh: 0,
-            cursor,
-            until: 0,
+            windows,
+            numbers: 0..0,
             next_row: 0,
             active: Vec::new(),
             places: Vec::new(),
@@ -97,11 +97,12 @@ impl Filler {
     pub(crate) fn add(
         &mut self,
         batches: Vec<RecordBatch>,
-        numbers: impl Iterator<Item = i128>,
+        numbers: &[u64],
         labels: &[i64],
         keys: &[u32],
         key_count: usize,
-    ) {
+    ) -> Result<(), Error> {
+        Error::check_groups(2 * (self.held.keys.len() + keys.len()))?;
         let (mut first, held) = (self.held.keys.len(), &mut self.held);
         held.numbers.extend(numbers);
         held.labels.extend(labels);
@@ -122,6 +123,7 @@ impl Filler {
             first += batch.num_rows();
             held.batches.push(batch);
         }
+        Ok(())
     }
 
     /// Whether enough rows are fresh to pay for a round, which passes over all rows and keys.
@@ -130,23 +132,19 @@ impl Filler {
     }
 
     pub(crate) fn is_in_a_round(&self) -> bool {
-        self.cursor.get().number < self.until
+        !self.numbers.is_empty()
     }
 
     /// Begins a round if any window can be given. Those before the number `certain` have all their
-    /// real rows, and without it all have.
-    pub(crate) fn begin_round(
-        &mut self,
-        census: &Census,
-        certain: Option<i128>,
-    ) -> Result<bool, Error> {
-        let (number, until) = (self.cursor.get().number, self.horizon(census, certain));
+    /// real rows.
+    pub(crate) fn begin_round(&mut self, census: &Census, certain: u64) -> Result<bool, Error> {
+        let (number, until) = (self.numbers.start, self.horizon(census, certain));
         if until <= number {
             return Ok(false);
         }
         if census.is_from_the_start && number == 0 {
             self.active = census.spans().map(|(key, _)| key).collect();
-            self.active.sort_by_key(|&key| census.span(key).first_row);
+            self.active.sort_by_key(|&key| census.first_row(key));
         }
         self.active.retain(|&key| census.filled_until(key) > number);
         if self.active.is_empty()
@@ -154,7 +152,7 @@ impl Filler {
         {
             return Ok(false);
         }
-        self.until = until;
+        self.numbers.end = until;
         self.drop_spent_rows()?;
         self.link(census.key_count());
         let outputs = fill_of(&self.plan).outputs.iter().enumerate();
@@ -172,18 +170,35 @@ impl Filler {
         census: &Census,
         keys: &KeyIds,
     ) -> Result<Vec<RecordBatch>, Error> {
-        let (mut slots, mut batches) = (Vec::new(), Vec::new());
-        while self.is_in_a_round() && slots.len() < BATCH_GROUPS {
-            self.visit(census, &mut slots)?;
+        let (mut places, mut numbers) =
+            (Vec::with_capacity(2 * BATCH_GROUPS), Vec::with_capacity(2 * BATCH_GROUPS));
+        while self.is_in_a_round() && places.len() < BATCH_GROUPS {
+            match self.held.numbers.get(self.next_row).map_or(u64::MAX, |&own| own) {
+                next if next == self.numbers.start => {
+                    self.list_window(census, &mut places, &mut numbers)
+                }
+                next => self.list_gap(next.min(self.numbers.end), &mut places, &mut numbers),
+            }
         }
-        let batch = |rows: Range<usize>| self.batch(&slots[rows], grid, keys);
-        batch_ranges(slots.len())
+        let (labels, mut batches) = (self.windows.labels(&numbers)?, Vec::new());
+        let batch = |own: Range<usize>| {
+            self.batch(
+                Rows {
+                    places: &places[own.clone()],
+                    numbers: &numbers[own.clone()],
+                    labels: &labels[own],
+                },
+                grid,
+                keys,
+            )
+        };
+        even_batches(places.len())
             .try_for_each(|rows| in_fitting_batches(rows, &batch, &mut batches))?;
         Ok(batches)
     }
 
     /// The number of the first window that is not certain, or that follows the last.
-    fn horizon(&self, census: &Census, certain: Option<i128>) -> i128 {
+    fn horizon(&self, census: &Census, certain: u64) -> u64 {
         let ends = || census.spans().map(|(key, _)| census.filled_until(key));
         // Until the input ends, any key may come back, and a new one may have to be filled from the start.
         let spanned = match census.is_closed {
@@ -192,96 +207,113 @@ impl Filler {
             false => ends().min(),
         };
         let (spanned, limit) = (spanned.unwrap_or(0), fill_of(&self.plan).limit);
-        let Some(certain) = certain else { return spanned };
         let waiting = || census.spans().filter(|(_, span)| !census.is_closed || span.end > certain);
         let known = self.known.iter().flat_map(|(_, known)| {
             waiting().map(|(key, _)| known.get(key as usize).map_or(0, |own| *own))
         });
-        let ahead = known
-            .min()
-            .map_or(certain, |known| limit.map_or(known, |limit| known.max(certain - limit)));
+        let ahead = known.min().map_or(certain, |known| {
+            limit.map_or(known, |limit| known.max(certain.saturating_sub(limit)))
+        });
         spanned.min(certain).min(ahead)
     }
 
     /// Keeps the rows that have not been given, and those that active keys may yet draw on.
     fn drop_spent_rows(&mut self) -> Result<(), Error> {
         let mut is_kept = vec![false; self.next_row];
-        for before in
-            self.active.iter().filter_map(|&key| Some(self.places.get(key as usize)?.before))
-        {
+        for place in self.active.iter().filter_map(|&key| self.places.get(key as usize)) {
             let sources =
-                self.columns.iter().filter_map(|column| column.earlier.get(before).copied());
-            sources
-                .chain([before])
-                .filter(|&row| row < self.next_row)
-                .for_each(|row| is_kept[row] = true);
+                self.columns.iter().filter_map(|column| column.earlier.get(place.before as usize));
+            let sources = sources.chain([&place.before]).map(|&row| row as usize);
+            sources.filter(|&row| row < self.next_row).for_each(|row| is_kept[row] = true);
         }
         self.next_row = is_kept.iter().filter(|is_kept| **is_kept).count();
         self.held.retain(is_kept)
     }
 
     fn link(&mut self, key_count: usize) {
-        let (keys, none) = (&self.held.keys, self.held.keys.len());
+        let (keys, none) = (&self.held.keys, self.held.keys.len() as u32);
         self.places.clear();
-        self.places.resize(key_count, Place { before: none, after: none });
-        (0..self.next_row).for_each(|row| self.places[keys[row] as usize].before = row);
-        self.successors.resize(none, none);
-        for row in (self.next_row..none).rev() {
+        self.places.extend((0..key_count as u32).map(|key| Place {
+            before: none,
+            after: none,
+            key,
+            is_real: false,
+        }));
+        (0..self.next_row).for_each(|row| self.places[keys[row] as usize].before = row as u32);
+        self.successors.resize(keys.len(), none);
+        for row in (self.next_row..keys.len()).rev() {
             self.successors[row] =
-                std::mem::replace(&mut self.places[keys[row] as usize].after, row);
+                std::mem::replace(&mut self.places[keys[row] as usize].after, row as u32);
         }
     }
 
-    /// Lists the rows of the cursor's window and moves on, or skips the windows that no key spans.
+    /// Lists the rows of the next window, which has real ones.
     #[inline(always)]
-    fn visit(&mut self, census: &Census, slots: &mut Vec<Slot>) -> Result<(), Error> {
-        let (held, number) = (&self.held, self.cursor.get().number);
-        let upcoming = held.numbers.get(self.next_row).copied().unwrap_or(i128::MAX);
-        if self.active.is_empty() && upcoming > number {
-            match held.keys.get(self.next_row).filter(|_| upcoming < self.until) {
-                Some(&key) => self.cursor.seek(census.span(key).time),
-                None => self.until = number,
-            }
-            return Ok(());
-        }
-        let (label, first_real, known) = (self.cursor.label()?, self.next_row, self.active.len());
+    fn list_window(&mut self, census: &Census, places: &mut Vec<Place>, numbers: &mut Vec<u64>) {
+        let (held, number, first_real, known) =
+            (&self.held, self.numbers.start, self.next_row, self.active.len());
+        let mut is_any_done = false;
         while held.numbers.get(self.next_row) == Some(&number) {
-            let (row, key) = (self.next_row, held.keys[self.next_row]);
-            let place = &mut self.places[key as usize];
-            if place.before == held.keys.len() && !census.is_from_the_start {
-                self.active.push(key);
+            let place = &mut self.places[held.keys[self.next_row] as usize];
+            if place.before as usize == held.keys.len() && !census.is_from_the_start {
+                self.active.push(place.key);
             }
-            *place = Place { before: row, after: self.successors[row] };
-            slots.push(Slot { number, label, before: row, after: place.after, key, is_real: true });
+            *place = Place {
+                before: self.next_row as u32,
+                after: self.successors[self.next_row],
+                ..*place
+            };
+            places.push(Place { is_real: true, ..*place });
+            is_any_done |= census.filled_until(place.key) == number + 1;
             self.next_row += 1;
         }
         if self.active.len() > known {
-            self.active.sort_by_key(|&key| census.span(key).first_row);
+            self.active.sort_by_key(|&key| census.first_row(key));
         }
-        let mut is_any_done = false;
-        for &key in &self.active {
-            let Place { before, after } = self.places[key as usize];
-            if !(first_real..self.next_row).contains(&before) {
-                slots.push(Slot { number, label, before, after, key, is_real: false });
-            } else {
-                is_any_done |= census.filled_until(key) == number + 1;
-            }
+        if self.active.len() > self.next_row - first_real {
+            let all = self.active.iter().map(|&key| self.places[key as usize]);
+            places.extend(
+                all.filter(|place| !(first_real..self.next_row).contains(&(place.before as usize))),
+            );
         }
         if is_any_done && census.is_closed {
             self.active.retain(|&key| census.filled_until(key) > number + 1);
         }
-        self.cursor.step();
-        Ok(())
+        numbers.resize(places.len(), number);
+        self.numbers.start += 1;
     }
 
-    fn batch(&self, slots: &[Slot], grid: &Grid, keys: &KeyIds) -> Result<RecordBatch, Error> {
-        let fill = fill_of(&self.plan);
-        let mut columns = vec![grid.label_array(slots.iter().map(|slot| slot.label).collect())];
+    /// Lists some of the windows before the number `until`, which have no real rows.
+    #[inline(always)]
+    fn list_gap(&mut self, until: u64, places: &mut Vec<Place>, numbers: &mut Vec<u64>) {
+        let room = (BATCH_GROUPS - places.len()) as u64;
+        let all = self.numbers.start..until;
+        self.numbers.start = match self.active[..] {
+            [] => until,
+            [key] => {
+                let end = until.min(all.start.saturating_add(room));
+                numbers.extend(all.start..end);
+                places.resize(numbers.len(), self.places[key as usize]);
+                end
+            }
+            _ => {
+                places.extend(self.active.iter().map(|&key| self.places[key as usize]));
+                numbers.resize(places.len(), all.start);
+                all.start + 1
+            }
+        };
+    }
+
+    fn batch(&self, rows: Rows, grid: &Grid, keys: &KeyIds) -> Result<RecordBatch, Error> {
+        let (fill, mut columns) =
+            (fill_of(&self.plan), vec![grid.label_array(rows.labels.to_vec())]);
         if !self.plan.keys.is_empty() {
-            columns.extend(keys.arrays(&slots.iter().map(|slot| slot.key).collect::<Vec<_>>())?);
+            columns.extend(
+                keys.arrays(&rows.places.iter().map(|place| place.key).collect::<Vec<_>>())?,
+            );
         }
         for (column, output) in self.columns.iter().zip(&fill.outputs) {
-            columns.push(column.array(&output.way, slots, &self.held, fill.limit)?);
+            columns.push(column.array(&output.way, rows, &self.held, fill.limit)?);
         }
         Ok(RecordBatch::try_new(fill.schema.clone(), columns)?)
     }

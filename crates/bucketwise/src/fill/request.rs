@@ -61,7 +61,7 @@ pub(crate) struct Fills {
 pub(crate) struct FillPlan {
     pub(crate) schema: SchemaRef,
     pub(super) outputs: Vec<Output>,
-    pub(super) limit: Option<i128>,
+    pub(super) limit: Option<u64>,
     /// Whether the range has these bounds, up to which every key is then filled.
     pub(crate) has_start: bool,
     pub(crate) has_end: bool,
@@ -78,8 +78,8 @@ pub(super) struct Output {
 pub(super) enum Way {
     Blank,
     Constant(ArrayRef),
-    /// From the output with this number.
-    Previous(usize),
+    /// From the output with this number, if that is another.
+    Previous(Option<usize>),
     Next,
     Linear,
 }
@@ -113,7 +113,7 @@ impl Fills {
             );
             outputs.push(output);
         }
-        let ([has_start, has_end], limit) = (bounds, self.limit.map(|limit| limit as i128));
+        let ([has_start, has_end], limit) = (bounds, self.limit.map(|limit| limit as u64));
         Ok(Some(FillPlan {
             schema: Arc::new(Schema::new(fields)),
             outputs,
@@ -156,7 +156,8 @@ impl Fills {
             }
             // The close is an `ohlc`'s last output, and any other aggregate has only one.
             Some(Fill::Previous) => {
-                (Way::Previous(plan.outputs.partition_point(|(own, _)| *own <= place) - 1), blank)
+                let last = plan.outputs.partition_point(|(own, _)| *own <= place) - 1;
+                (Way::Previous(Some(last).filter(|&last| last != number)), blank)
             }
             Some(Fill::Next) => (Way::Next, blank),
             Some(Fill::Linear) if data_type.is_numeric() => {

@@ -130,11 +130,7 @@ impl Buckets for Bars {
             buckets.for_each(|(bucket, rows)| {
                 self.assign(index.labels()[bucket], rows, piece.first_row)
             });
-            if self.labels.len() > hash_grouper::MAX_GROUPS {
-                return Err(
-                    hash_grouper::Error::TooManyGroups { limit: hash_grouper::MAX_GROUPS }.into()
-                );
-            }
+            Error::check_groups(self.labels.len())?;
             self.tally.resize(self.labels.len())?;
             self.tally.update(plan, &piece.columns, &self.ids[..len], piece.first_row)?;
         }

@@ -7,6 +7,7 @@
 //! result that is too large is refused before any of it exists, and a large one need not be held.
 
 pub(crate) mod census;
+mod chains;
 mod held;
 mod panes;
 mod schedule;
@@ -15,7 +16,7 @@ use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use arrow_array::{ArrayRef, RecordBatch, cast::AsArray, types::Int64Type};
 use arrow_select::concat::concat_batches;
-use bucket_index::Grid;
+use bucket_index::{Grid, Windows};
 use hash_grouper::Grouper;
 
 use self::{
@@ -26,7 +27,7 @@ use self::{
 use crate::{
     Error,
     fill::Filler,
-    output::{Head, batch_ranges, in_fitting_batches},
+    output::{Head, even_batches, in_fitting_batches},
     partial::Stored,
     plan::{Plan, Stage},
 };
@@ -36,16 +37,22 @@ pub(crate) struct Finisher {
     plan: Arc<Plan>,
     grid: Grid,
     keys: KeyIds,
+    /// For the panes and the rows of the result, and for the clock, which runs ahead.
+    windows: Windows,
+    clock: Windows,
+    /// The time of the last pane.
+    latest: i64,
+    /// The number of the first window that may still get a pane.
+    open: u64,
     census: Census,
     /// The panes that are counted, and not yet in the schedule.
     queue: VecDeque<Queued>,
-    /// The time of the last of them.
-    latest: i64,
-    /// No pane that is yet to be added is before this. `None` once none is.
-    clock: Option<i64>,
     schedule: Schedule,
     panes: Panes,
+    /// With the labels of its rows, and for `twmean` their edges.
     round: Round,
+    labels: Vec<i64>,
+    edges: Vec<Range<i128>>,
     filler: Option<Filler>,
     ready: VecDeque<RecordBatch>,
 }
@@ -56,8 +63,8 @@ pub(crate) struct KeyIds(Option<Grouper>);
 
 #[derive(Debug)]
 struct Queued {
-    /// A time in each pane.
-    ticks: Vec<i64>,
+    /// The numbers of the windows that hold each pane.
+    windows: Vec<Range<u64>>,
     keys: Vec<u32>,
     /// Their first rows, and then their states.
     columns: Vec<ArrayRef>,
@@ -71,15 +78,19 @@ impl Finisher {
         let keys = (!plan.keys.is_empty()).then(|| plan.grouper(plan.key_types()));
         Ok(Self {
             keys: KeyIds(keys.transpose()?),
-            census: Census::new(&plan, &grid, &windows),
-            queue: VecDeque::new(),
+            clock: windows.clone(),
             latest: time,
-            clock: Some(time),
+            open: 0,
+            census: Census::new(&plan, || windows.clone().holding(*grid.range().end()).end),
+            queue: VecDeque::new(),
+            schedule: Schedule::new(!plan.keys.is_empty()),
             panes: Panes::new(&plan)?,
-            round: Round::default(),
+            round: Round { ends: plan.holds_values().then(Vec::new), ..Round::default() },
+            labels: Vec::new(),
+            edges: Vec::new(),
             filler: plan.fill.as_ref().map(|_| Filler::new(plan.clone(), windows.clone())),
-            schedule: Schedule::new(&plan, windows),
             ready: VecDeque::new(),
+            windows,
             plan,
             grid,
         })
@@ -88,44 +99,40 @@ impl Finisher {
     /// Adds a batch of states that need no merging, and that follow all earlier ones.
     pub(crate) fn add(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         let (head, columns) = batch.columns().split_at(Stored::first_rows(&self.plan));
-        let (mut ticks, mut keys) = (Stored::labels(&head[0])?, vec![0; batch.num_rows()]);
-        // Labels are in range and in order, unless the order was trusted and wrong.
-        let last = *self.grid.range().end();
-        for tick in &mut ticks {
-            self.latest = self.latest.max(self.grid.tick_of(*tick).min(last));
-            *tick = self.latest;
-        }
-        self.advance(self.latest);
+        let (mut latest, last) = (self.latest, *self.grid.range().end());
+        let holding = |label| {
+            // Labels are in range and in order, unless the order was trusted and wrong.
+            latest = latest.max(self.grid.tick_of(label).min(last));
+            self.windows.holding(latest)
+        };
+        let windows: Vec<_> = Stored::labels(&head[0])?.into_iter().map(holding).collect();
+        let Some(Range { start, .. }) = windows.last() else { return Ok(()) };
+        (self.latest, self.open) = (latest, self.open.max(*start));
+        let (mut keys, first_rows) =
+            (vec![0; windows.len()], columns[0].as_primitive::<Int64Type>().values());
         self.keys.0.iter_mut().try_for_each(|ids| ids.consume(&head[1..], &mut keys))?;
-        self.census.add(
-            &ticks,
-            &keys,
-            columns[0].as_primitive::<Int64Type>().values(),
-            self.keys.len(),
-        );
-        self.queue.extend((!ticks.is_empty()).then(|| Queued {
-            ticks,
-            keys,
-            columns: columns.to_vec(),
-        }));
+        self.census.add(&windows, &keys, first_rows, self.keys.len());
+        self.queue.push_back(Queued { windows, keys, columns: columns.to_vec() });
         Ok(())
     }
 
     /// Learns that the panes which are over before `time` have all been added.
     pub(crate) fn advance(&mut self, time: i64) {
         let time = time.min(self.grid.range().end().saturating_add(1));
-        self.clock = self.clock.map(|clock| clock.max(time));
+        if time > self.latest {
+            self.open = self.open.max(self.clock.holding(time).start);
+        }
     }
 
     /// Learns that all panes have been added.
     pub(crate) fn close(&mut self) {
-        self.clock = None;
+        self.open = u64::MAX;
         self.census.close();
     }
 
     /// The next batch of the result that is certain. It may have `max_rows` beyond the `input_rows`.
     pub(crate) fn next(&mut self, input_rows: usize) -> Result<Option<RecordBatch>, Error> {
-        self.census.check(input_rows, self.schedule.number())?;
+        self.census.check(input_rows, self.open)?;
         while self.ready.is_empty() {
             if let Some(filler) = &mut self.filler
                 && filler.is_in_a_round()
@@ -134,14 +141,12 @@ impl Finisher {
                 continue;
             }
             let has_more = self.run_round()? || self.load()?;
-            self.census.check(input_rows, self.schedule.number())?;
             let Some(filler) =
                 self.filler.as_mut().filter(|own| !has_more || own.has_enough(&self.census))
             else {
                 if has_more { continue } else { break }
             };
-            let certain = (has_more || self.clock.is_some()).then(|| self.schedule.number());
-            if !filler.begin_round(&self.census, certain)? && !has_more {
+            if !filler.begin_round(&self.census, self.schedule.number())? && !has_more {
                 break;
             }
         }
@@ -150,15 +155,21 @@ impl Finisher {
 
     /// Finishes some of the windows whose panes are all in the schedule, if there are any.
     fn run_round(&mut self) -> Result<bool, Error> {
-        let clock = self.queue.front().map(|queued| queued.ticks[0]).or(self.clock);
-        self.schedule.plan(clock, &mut self.round)?;
+        let until = self.queue.front().map_or(self.open, |queued| queued.windows[0].start);
+        self.schedule.plan(until, &mut self.round);
         self.panes.link(&self.round.links);
-        if self.round.labels.is_empty() {
+        if self.round.numbers.is_empty() {
             return Ok(false);
         }
+        self.edges.clear();
+        if !self.plan.steps.is_empty() {
+            let mut windows = self.windows.clone();
+            self.edges.extend(self.round.numbers.iter().map(|&number| windows.edges(number)));
+        }
+        self.labels = self.windows.labels(&self.round.numbers)?;
         let jobs = match self.plan.holds_values() {
             true => self.panes.shares(&self.round, &self.schedule),
-            false => batch_ranges(self.round.labels.len()).collect(),
+            false => even_batches(self.labels.len()).collect(),
         };
         let batches = self.plan.settings.threads.map(jobs, |rows| {
             let mut batches = Vec::new();
@@ -172,16 +183,13 @@ impl Finisher {
             batches = vec![all];
         }
         match &mut self.filler {
-            Some(filler) => {
-                let Round { windows, labels, keys, .. } = &self.round;
-                filler.add(
-                    batches,
-                    windows.iter().map(|window| window.number),
-                    labels,
-                    keys,
-                    self.keys.len(),
-                );
-            }
+            Some(filler) => filler.add(
+                batches,
+                &self.round.numbers,
+                &self.labels,
+                &self.round.keys,
+                self.keys.len(),
+            )?,
             None => self.ready.extend(batches),
         }
         Ok(true)
@@ -189,9 +197,9 @@ impl Finisher {
 
     fn batch(&self, rows: Range<usize>) -> Result<RecordBatch, Error> {
         let (states, composed) =
-            self.panes.read(&self.plan, &self.round, rows.clone(), &self.schedule);
+            self.panes.read(&self.plan, &self.round, rows.clone(), &self.schedule, &self.edges);
         let head = Head {
-            labels: self.round.labels[rows.clone()].to_vec(),
+            labels: self.labels[rows.clone()].to_vec(),
             keys: self.keys.arrays(&self.round.keys[rows.clone()])?,
             first_rows: Vec::new(),
             groups: rows.len(),
@@ -201,7 +209,7 @@ impl Finisher {
 
     /// Moves a batch from the queue to the schedule, if there is one.
     fn load(&mut self) -> Result<bool, Error> {
-        let Some(Queued { ticks, keys, columns }) = self.queue.pop_front() else {
+        let Some(Queued { windows, keys, columns }) = self.queue.pop_front() else {
             return Ok(false);
         };
         let passed = self.schedule.discard();
@@ -209,21 +217,23 @@ impl Finisher {
             self.panes.discard(&self.plan, passed)?;
         }
         let first_rows = columns[0].as_primitive::<Int64Type>().values();
-        self.schedule.extend(&ticks, &keys, first_rows, self.keys.len())?;
+        self.schedule.extend(&windows, &keys, first_rows, self.keys.len())?;
         self.panes.extend(Stored::load(&self.plan, &columns[1..])?, &keys, self.keys.len())?;
         self.forget_keys().map(|()| true)
     }
 
     /// Keeps only the keys that have panes, if they are few and nothing is carried for the others.
     fn forget_keys(&mut self) -> Result<(), Error> {
-        let (plan, held) = (&*self.plan, self.schedule.len());
+        let (Some(keys), Some(chains), plan) =
+            (&mut self.keys.0, &mut self.schedule.chains, &self.plan)
+        else {
+            return Ok(());
+        };
         let is_free = self.queue.is_empty() && plan.fill.is_none() && plan.steps.is_empty();
-        let is_crowded =
-            |keys: &&mut Grouper| keys.len() > plan.settings.tuning.cached_groups.max(2 * held);
-        if let Some(keys) = self.keys.0.as_mut().filter(is_crowded).filter(|_| is_free) {
-            let (old, mut kept) = (self.schedule.keys(), plan.grouper(plan.key_types())?);
+        if is_free && keys.len() > plan.settings.tuning.cached_groups.max(2 * chains.len()) {
+            let (old, mut kept) = (chains.keys(), plan.grouper(plan.key_types())?);
             let new = kept.merge_some(keys, &old)?;
-            self.schedule.rename(&new, kept.len());
+            chains.rename(&new, kept.len());
             self.census.rename(&old, &new, kept.len());
             *keys = kept;
         }

@@ -101,9 +101,9 @@ impl Panes {
         // Counting distinct values starts by clearing a mark for each.
         let most = self.uniques.iter().map(Distinct::len).fold(SHARE_VALUES, usize::max);
         let (mut shares, mut start, mut held) = (Vec::new(), 0, 0);
-        for (end, &chain) in (1..).zip(&round.chains) {
-            held += schedule.members(chain).map(values).sum::<usize>();
-            if held >= most || end - start == BATCH_GROUPS || end == round.chains.len() {
+        for (end, &ends) in (1..).zip(round.ends.iter().flatten()) {
+            held += schedule.members(ends).map(values).sum::<usize>();
+            if held >= most || end - start == BATCH_GROUPS || end == round.parts.len() {
                 shares.push(start..end);
                 (start, held) = (end, 0);
             }
@@ -111,16 +111,20 @@ impl Panes {
         shares
     }
 
-    /// The states of each measure, and the other aggregates finished, for `rows` of `round`.
+    /// The states of each measure, and the other aggregates finished, for `rows` of `round`. Only
+    /// `twmean` needs the `edges` of the round's windows.
     pub(super) fn read(
         &self,
         plan: &Plan,
         round: &Round,
         rows: Range<usize>,
         schedule: &Schedule,
+        edges: &[Range<i128>],
     ) -> (Vec<States>, Vec<ArrayRef>) {
         let parts = &round.parts[rows.clone()];
-        let members = || round.chains[rows.clone()].iter().map(|&chain| schedule.members(chain));
+        let members = || {
+            round.ends.iter().flat_map(|all| &all[rows.clone()]).map(|&ends| schedule.members(ends))
+        };
         let states = self.measures.iter().map(|(sliding, values)| {
             let mut states = sliding.read(parts);
             states.collected = values.as_ref().map(|values| values.collect(members()));
@@ -129,10 +133,9 @@ impl Panes {
         let counts =
             self.uniques.iter().map(|distinct| Arc::new(distinct.count(members())) as ArrayRef);
         let means = self.trails.iter().map(|trails| {
-            let windows =
-                trails.panes.read(parts, follow).into_iter().zip(&round.windows[rows.clone()]);
-            let means = windows.map(|((carried, trail), window)| {
-                trail.mean(carried, &window.edges, plan.settings.options.min_count)
+            let windows = trails.panes.read(parts, follow).into_iter().zip(&edges[rows.clone()]);
+            let means = windows.map(|((carried, trail), edges)| {
+                trail.mean(carried, edges, plan.settings.options.min_count)
             });
             Arc::new(Float64Array::from_iter(means)) as ArrayRef
         });

@@ -2,295 +2,209 @@
 //!
 //! The panes of the current window are `low..high`. A block of the [`Slider`](agg_core::Slider)
 //! ends at `middle`, and once `low` has passed that, all of the window becomes the next such block.
-//! All keys share the blocks, and each key's panes are chained.
+//! Without keys those panes are one run. With keys they are [chained](super::chains).
+
+use std::ops::Range;
 
 use agg_core::{Links, NO_PANE};
-use bucket_index::{Window, Windows};
 
-use crate::{Error, output::BATCH_GROUPS, plan::Plan};
+use super::chains::Chains;
+use crate::{Error, output::BATCH_GROUPS};
 
 #[derive(Debug)]
 pub(super) struct Schedule {
-    cursor: Windows,
-    panes: Vec<Pane>,
-    low: usize,
-    middle: usize,
-    high: usize,
-    /// By key.
-    chains: Vec<Chain>,
-    /// The keys of the last window, each after its first row there.
-    present: Vec<(i64, u32)>,
-    lists_windows: bool,
-    lists_chains: bool,
+    /// By pane: the numbers of the windows that hold it.
+    windows: Vec<Range<u64>>,
+    at: Place,
+    pub(super) chains: Option<Chains>,
 }
 
-#[derive(Debug, Clone, Copy)]
-struct Pane {
-    time: i64,
-    key: u32,
-    /// The key's next pane, once that has entered a window.
-    next: u32,
-    /// The least first row of its prefix, and of its suffix.
-    prefix_row: i64,
-    suffix_row: i64,
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Place {
+    /// The number of the first window that has not been planned.
+    number: u64,
+    pub(super) low: usize,
+    pub(super) middle: usize,
+    pub(super) high: usize,
 }
-
-/// A key's first and last pane in the window. It has a last for as long as it is listed as present.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Chain {
-    first: u32,
-    last: u32,
-}
-
-const ABSENT: Chain = Chain { first: NO_PANE, last: NO_PANE };
 
 /// Some rows of the result, each one key in one window.
 #[derive(Debug, Default)]
 pub(super) struct Round {
     pub(super) links: Links,
-    pub(super) labels: Vec<i64>,
+    pub(super) numbers: Vec<u64>,
     pub(super) keys: Vec<u32>,
     /// The panes of each one's suffix and prefix.
     pub(super) parts: Vec<[u32; 2]>,
-    /// Only for fills and `twmean`.
-    pub(super) windows: Vec<Window>,
-    /// Only for aggregates that hold their values.
-    pub(super) chains: Vec<Chain>,
+    /// Its first and last pane. Only for aggregates that hold their values.
+    pub(super) ends: Option<Vec<[u32; 2]>>,
+}
+
+/// What is done as panes come and go. Each call is made before `at` moves.
+pub(super) trait Members {
+    /// The pane `at.low` leaves.
+    fn leave(&mut self, at: Place);
+
+    /// The pane `at.high` enters.
+    fn enter(&mut self, at: Place, links: &mut Links);
+
+    /// The window's panes become a block.
+    fn end_block(&mut self, at: Place, links: &mut Links);
+
+    /// Adds the window's rows.
+    fn list(&mut self, at: Place, round: &mut Round);
 }
 
 impl Schedule {
-    pub(super) fn new(plan: &Plan, cursor: Windows) -> Self {
-        Self {
-            cursor,
-            panes: Vec::new(),
-            low: 0,
-            middle: 0,
-            high: 0,
-            chains: Vec::new(),
-            present: Vec::new(),
-            lists_windows: plan.fill.is_some() || !plan.steps.is_empty(),
-            lists_chains: plan.holds_values(),
-        }
+    pub(super) fn new(is_keyed: bool) -> Self {
+        Self { windows: Vec::new(), at: Place::default(), chains: is_keyed.then(Chains::default) }
     }
 
     /// The number of the first window that has not been planned.
-    pub(super) fn number(&self) -> i128 {
-        self.cursor.get().number
+    pub(super) fn number(&self) -> u64 {
+        self.at.number
     }
 
-    /// The panes that it holds.
-    pub(super) fn len(&self) -> usize {
-        self.panes.len()
-    }
-
-    /// Adds panes in time order, of `key_count` keys in all.
+    /// Adds panes in time order, by the `windows` that hold each. There are `key_count` keys in all.
     pub(super) fn extend(
         &mut self,
-        ticks: &[i64],
+        windows: &[Range<u64>],
         keys: &[u32],
         first_rows: &[i64],
         key_count: usize,
     ) -> Result<(), Error> {
-        if self.panes.len() + ticks.len() > hash_grouper::MAX_GROUPS {
-            return Err(
-                hash_grouper::Error::TooManyGroups { limit: hash_grouper::MAX_GROUPS }.into()
-            );
-        }
-        self.chains.resize(key_count, ABSENT);
-        let pane = |((&time, &key), &row)| Pane {
-            time,
-            key,
-            next: NO_PANE,
-            prefix_row: row,
-            suffix_row: row,
-        };
-        self.panes.extend(ticks.iter().zip(keys).zip(first_rows).map(pane));
+        Error::check_groups(self.windows.len() + windows.len())?;
+        self.windows.extend_from_slice(windows);
+        self.chains.iter_mut().for_each(|chains| chains.extend(keys, first_rows, key_count));
         Ok(())
     }
 
-    /// Plans the next windows that hold a pane and are over before `clock`, up to about a batch.
-    pub(super) fn plan(&mut self, clock: Option<i64>, round: &mut Round) -> Result<(), Error> {
+    /// Plans the next windows that hold a pane, up to about a batch, and before the number `until`.
+    pub(super) fn plan(&mut self, until: u64, round: &mut Round) {
         round.clear();
-        let horizon = clock.map_or(i128::MAX, i128::from);
-        while round.labels.len() < BATCH_GROUPS {
-            let window = self.cursor.get();
-            self.leave(window.ticks.start, &mut round.links);
-            let Some(&Pane { time, .. }) = self.panes.get(self.low) else {
-                clock.into_iter().for_each(|time| self.cursor.seek(time));
-                break;
-            };
-            if window.ticks.end <= time.into() {
-                self.cursor.seek(time);
-            } else if window.ticks.end <= horizon {
-                self.enter(window.ticks.end, &mut round.links);
-                self.list(self.cursor.label()?, &window, round);
-                self.cursor.step();
-            } else {
-                break;
-            }
+        if let Some(chains) = &mut self.chains {
+            self.at = walk(chains, &self.windows, self.at, until, round);
+        } else {
+            let mut run = Run { linked: self.at.high };
+            self.at = walk(&mut run, &self.windows, self.at, until, round);
+            run.link_prefixes(self.at, &mut round.links);
+            round.keys.resize(round.numbers.len(), 0);
         }
-        Ok(())
     }
 
-    /// The panes of a row of the last round.
-    pub(super) fn members(&self, chain: Chain) -> impl Iterator<Item = usize> {
-        let next = move |&pane: &u32| (pane != chain.last).then(|| self.panes[pane as usize].next);
-        std::iter::successors(Some(chain.first), next).map(|pane| pane as usize)
+    /// The panes of a row of the last round, from its `ends`.
+    pub(super) fn members(&self, [first, last]: [u32; 2]) -> impl Iterator<Item = usize> {
+        let after = |pane: u32| self.chains.as_ref().map_or(pane + 1, |chains| chains.after(pane));
+        std::iter::successors(Some(first), move |&pane| (pane != last).then(|| after(pane)))
+            .map(|pane| pane as usize)
     }
 
     /// Drops the panes that windows have passed, if they are half of all, and says how many.
     pub(super) fn discard(&mut self) -> usize {
-        let passed = self.low;
-        if passed < self.panes.len() - passed {
+        let Place { number, low, middle, high } = self.at;
+        if 2 * low < self.windows.len() {
             return 0;
         }
-        self.drop_absent();
-        let renumber = |pane: &mut u32| *pane -= if *pane == NO_PANE { 0 } else { passed as u32 };
-        self.panes.drain(..passed);
-        self.panes.iter_mut().for_each(|pane| renumber(&mut pane.next));
-        for &(_, key) in &self.present {
-            let Chain { first, last } = &mut self.chains[key as usize];
-            [first, last].into_iter().for_each(renumber);
-        }
-        (self.low, self.middle, self.high) = (0, self.middle - passed, self.high - passed);
-        passed
-    }
-
-    /// The key of each pane.
-    pub(super) fn keys(&self) -> Vec<u32> {
-        self.panes.iter().map(|pane| pane.key).collect()
-    }
-
-    /// Gives the panes new `keys`, of `key_count` in all.
-    pub(super) fn rename(&mut self, keys: &[u32], key_count: usize) {
-        self.drop_absent();
-        let mut chains = vec![ABSENT; key_count];
-        for (_, key) in &mut self.present {
-            let chain = self.chains[*key as usize];
-            *key = keys[chain.first as usize];
-            chains[*key as usize] = chain;
-        }
-        self.chains = chains;
-        self.panes.iter_mut().zip(keys).for_each(|(pane, &key)| pane.key = key);
-    }
-
-    /// Lets go of the panes before `start`.
-    #[inline(always)]
-    fn leave(&mut self, start: i128, links: &mut Links) {
-        while let Some(pane) = self.panes.get(self.low).filter(|pane| i128::from(pane.time) < start)
-        {
-            if self.low < self.high {
-                self.chains[pane.key as usize].first = pane.next;
-            } else {
-                self.high += 1;
-            }
-            self.low += 1;
-        }
-        if self.middle < self.low {
-            self.end_block(links);
-        }
-    }
-
-    /// Takes in the panes before `end`.
-    #[inline(always)]
-    fn enter(&mut self, end: i128, links: &mut Links) {
-        while let Some(&pane) = self.panes.get(self.high).filter(|pane| i128::from(pane.time) < end)
-        {
-            let (chain, own) = (&mut self.chains[pane.key as usize], self.high as u32);
-            if chain.last == NO_PANE {
-                self.present.push((0, pane.key));
-            }
-            if chain.first == NO_PANE {
-                chain.first = own;
-            } else {
-                let earlier = &mut self.panes[chain.last as usize];
-                earlier.next = own;
-                if chain.last as usize >= self.middle {
-                    links.forwards.push([chain.last, own]);
-                    self.panes[self.high].prefix_row = pane.prefix_row.min(earlier.prefix_row);
-                }
-            }
-            chain.last = own;
-            self.high += 1;
-        }
-    }
-
-    #[inline(always)]
-    fn end_block(&mut self, links: &mut Links) {
-        for at in (self.low..self.high).rev() {
-            let Pane { next, suffix_row, .. } = self.panes[at];
-            if let Some(later) = self.panes.get(next as usize) {
-                links.backwards.push([at as u32, next]);
-                self.panes[at].suffix_row = suffix_row.min(later.suffix_row);
-            }
-        }
-        self.middle = self.high;
-    }
-
-    /// Adds a row for each key of the window, in the order of their first rows there.
-    #[inline(always)]
-    fn list(&mut self, label: i64, window: &Window, round: &mut Round) {
-        if self.present.len() > 1 {
-            self.order_keys();
-        }
-        for &(_, key) in &self.present {
-            let chain = self.chains[key as usize];
-            round.labels.push(label);
-            round.keys.push(key);
-            round.parts.push(chain.parts(self.middle));
-            if self.lists_windows {
-                round.windows.push(window.clone());
-            }
-            if self.lists_chains {
-                round.chains.push(chain);
-            }
-        }
-    }
-
-    fn order_keys(&mut self) {
-        self.drop_absent();
-        for (row, key) in &mut self.present {
-            let [suffix, prefix] = self.chains[*key as usize]
-                .parts(self.middle)
-                .map(|pane| self.panes.get(pane as usize));
-            *row = suffix
-                .map_or(i64::MAX, |pane| pane.suffix_row)
-                .min(prefix.map_or(i64::MAX, |pane| pane.prefix_row));
-        }
-        // Only the keys whose first pane has left are out of place, and this sort finds the run of the rest.
-        self.present.sort_by_key(|&(row, _)| row);
-    }
-
-    fn drop_absent(&mut self) {
-        self.present.retain(|&(_, key)| {
-            let chain = &mut self.chains[key as usize];
-            if chain.first == NO_PANE {
-                *chain = ABSENT;
-            }
-            chain.first != NO_PANE
-        });
+        self.windows.drain(..low);
+        self.chains.iter_mut().for_each(|chains| chains.discard(low));
+        self.at = Place { number, low: 0, middle: middle - low, high: high - low };
+        low
     }
 }
 
-impl Chain {
-    #[inline(always)]
-    fn parts(self, middle: usize) -> [u32; 2] {
-        let is_early = |pane: u32| (pane as usize) < middle;
-        [
-            if is_early(self.first) { self.first } else { NO_PANE },
-            if is_early(self.last) { NO_PANE } else { self.last },
-        ]
+#[inline(always)]
+fn walk(
+    members: &mut impl Members,
+    windows: &[Range<u64>],
+    mut at: Place,
+    until: u64,
+    round: &mut Round,
+) -> Place {
+    while round.numbers.len() < BATCH_GROUPS {
+        while windows.get(at.low).is_some_and(|own| own.end <= at.number) {
+            // A pane between windows never entered.
+            if at.low < at.high {
+                members.leave(at);
+            }
+            at.low += 1;
+        }
+        at.high = at.high.max(at.low);
+        if at.middle < at.low {
+            members.end_block(at, &mut round.links);
+            at.middle = at.high;
+        }
+        match windows.get(at.low).map_or(u64::MAX, |own| own.start) {
+            _ if at.number >= until => break,
+            first if first > at.number => at.number = first.min(until),
+            _ => {
+                while windows.get(at.high).is_some_and(|own| own.start <= at.number) {
+                    members.enter(at, &mut round.links);
+                    at.high += 1;
+                }
+                members.list(at, round);
+                at.number += 1;
+            }
+        }
     }
+    at
+}
+
+/// The panes of a resample without keys.
+struct Run {
+    /// The panes before this have their prefixes.
+    linked: usize,
+}
+
+impl Run {
+    fn link_prefixes(&mut self, at: Place, links: &mut Links) {
+        links.forwards.runs.push(self.linked.saturating_sub(1).max(at.middle)..at.high);
+        self.linked = at.high;
+    }
+}
+
+impl Members for Run {
+    #[inline(always)]
+    fn leave(&mut self, _: Place) {}
+
+    #[inline(always)]
+    fn enter(&mut self, _: Place, _: &mut Links) {}
+
+    #[inline(always)]
+    fn end_block(&mut self, at: Place, links: &mut Links) {
+        if at.high - at.middle > 1 {
+            self.link_prefixes(at, links);
+            links.backwards.runs.push(at.low..at.high);
+        }
+    }
+
+    #[inline(always)]
+    fn list(&mut self, at: Place, round: &mut Round) {
+        round.push(at, [at.low as u32, at.high as u32 - 1]);
+    }
+}
+
+/// The suffix and the prefix of the panes from `first` to `last`.
+#[inline(always)]
+pub(super) fn parts([first, last]: [u32; 2], at: Place) -> [u32; 2] {
+    let is_early = |pane: u32| (pane as usize) < at.middle;
+    [if is_early(first) { first } else { NO_PANE }, if is_early(last) { NO_PANE } else { last }]
 }
 
 impl Round {
+    #[inline(always)]
+    pub(super) fn push(&mut self, at: Place, ends: [u32; 2]) {
+        self.numbers.push(at.number);
+        self.parts.push(parts(ends, at));
+        if let Some(all) = &mut self.ends {
+            all.push(ends);
+        }
+    }
+
     fn clear(&mut self) {
-        self.links.forwards.clear();
-        self.links.backwards.clear();
-        self.labels.clear();
+        self.links.clear();
+        self.numbers.clear();
         self.keys.clear();
         self.parts.clear();
-        self.windows.clear();
-        self.chains.clear();
+        self.ends.iter_mut().for_each(Vec::clear);
     }
 }
