@@ -179,8 +179,11 @@ impl Plan {
     /// As [`finish`](Self::finish).
     pub fn store(&self, states: &States, groups: usize) -> Result<Vec<ArrayRef>, Error> {
         let mut arrays = Vec::new();
-        for (_, entries) in states.entries() {
-            arrays.extend(entries.store(groups)?.into_iter().map(|(_, array)| array));
+        for (name, entries) in states.entries() {
+            // A driver may keep stamps that the plan has no use for.
+            let parts =
+                if matches!(name, "first" | "last") && !self.is_stamped { 1 } else { usize::MAX };
+            arrays.extend(entries.store(groups)?.into_iter().take(parts).map(|(_, array)| array));
         }
         Ok(arrays)
     }

@@ -90,6 +90,11 @@ impl Transitions {
         Self { seconds, offsets }
     }
 
+    /// The zone's offset, if it never changes.
+    pub(crate) fn fixed(&self) -> Option<i32> {
+        self.seconds.is_empty().then(|| self.offsets[0])
+    }
+
     /// The era that holds `second`, in seconds.
     #[inline]
     pub(crate) fn era(&self, second: i128) -> Era {

@@ -47,7 +47,7 @@ impl Zone {
 
     /// Whether the zone is UTC under any name, such as `+00:00` or `Etc/UTC`.
     pub fn is_utc(&self) -> bool {
-        matches!(self.offsets.era(|| 0), Era { start: None, end: None, offset: 0, .. })
+        matches!(self.offsets, Offsets::Fixed(0))
     }
 
     /// The seconds that the zone's clock is ahead of UTC at `second` since the epoch.
@@ -71,7 +71,8 @@ impl FromStr for Zone {
         }
         #[cfg(feature = "calendar")]
         if let Some((name, transitions)) = crate::calendar::find_zone(name) {
-            return Ok(Self { name, offsets: Offsets::Named(transitions) });
+            let offsets = transitions.fixed().map_or(Offsets::Named(transitions), Offsets::Fixed);
+            return Ok(Self { name, offsets });
         }
         #[cfg(feature = "calendar")]
         if let Some(near) = crate::calendar::nearest_zone(name) {
@@ -143,7 +144,7 @@ impl WallClock {
     }
 
     pub(crate) fn is_fixed(&self) -> bool {
-        matches!(self.offsets.era(|| 0), Era { start: None, end: None, .. })
+        matches!(self.offsets, Offsets::Fixed(_))
     }
 
     #[inline]

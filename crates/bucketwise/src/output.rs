@@ -71,7 +71,7 @@ impl Head {
     ) -> Result<RecordBatch, Error> {
         let groups = self.groups;
         self.with_arrays(plan, stage, composed, |number| {
-            let (own, states) = (&plan.measures[number].plan, &states[number]);
+            let (own, states) = (plan.measures[number].plan_at(stage), &states[number]);
             match stage {
                 Stage::Partial | Stage::Settled => own.store(states, groups),
                 Stage::Finished => own.finish(plan.settings.tuning.simd, states, groups),

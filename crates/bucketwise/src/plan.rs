@@ -74,6 +74,14 @@ pub(crate) struct Measure {
     /// The weights, or else the times, if any primitive reads them.
     pub(crate) partner: Option<usize>,
     pub(crate) plan: agg_core::Plan,
+    stamped: agg_core::Plan,
+}
+
+impl Measure {
+    /// Its plan for groups at `stage`. Only states that may be merged in any order need stamps.
+    pub(crate) fn plan_at(&self, stage: Stage) -> &agg_core::Plan {
+        if stage == Stage::Partial { &self.stamped } else { &self.plan }
+    }
 }
 
 /// Where a result column comes from.
@@ -315,8 +323,9 @@ impl Plan {
             (output.function(), field, Source::Measure(self.measures.len(), number))
         };
         let results = plan.outputs().iter().enumerate().map(result).collect();
-        let partner = partner.filter(|_| plan.clone().stamped().partner_type().is_some());
-        self.measures.push(Measure { column, partner, plan });
+        let stamped = plan.clone().stamped();
+        let partner = partner.filter(|_| stamped.partner_type().is_some());
+        self.measures.push(Measure { column, partner, plan, stamped });
         Ok(results)
     }
 }

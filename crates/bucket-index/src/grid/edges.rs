@@ -73,7 +73,7 @@ impl Edges {
         }
     }
 
-    /// Lists the uneven edges after `edge`, which is at least `i64::MIN`: up to `count` of them, and
+    /// Lists the uneven edges after `edge`, which is at least `i64::MIN`: up to about `count` of them, and
     /// few after the first one past `last`. It stops short of any that come near the ends of `i64`.
     pub(super) fn list(&self, edge: i128, count: usize, last: i128, edges: &mut Vec<i64>) {
         edges.clear();

@@ -159,9 +159,26 @@ impl Windowing {
             while ending.end <= edge {
                 ending = self.next(ending);
             }
-            edge = ending.end.min(starting.start + starting.step);
-            let Ok(edge) = edge.try_into() else { break };
-            edges.push(edge);
+            let (start, step) = (starting.start + starting.step, starting.step);
+            let [first, second] = [start.min(ending.end), start.max(ending.end)];
+            // While both keep one spacing, starts and ends take turns.
+            let take_turns = ending.step == step && first < second && second < first + step;
+            let turns = if take_turns {
+                starting.even_windows().min(ending.even_windows()).min(count as i128 / 2)
+            } else {
+                0
+            };
+            if turns > 1 && second + turns * step < i64::MAX.into() {
+                let edge = |nth: i64| {
+                    [first, second]
+                        .map(|own| (own as i64).wrapping_add(nth.wrapping_mul(step as i64)))
+                };
+                edges.extend((0..turns as i64).flat_map(edge));
+                return;
+            }
+            let Ok(first) = first.try_into() else { break };
+            edges.push(first);
+            edge = first.into();
         }
     }
 

@@ -97,9 +97,23 @@ impl Grid {
 
 impl Windows {
     /// The numbers of the windows that hold `time`. They stop growing at `u64::MAX`.
-    #[inline(always)]
     pub fn holding(&mut self, time: i64) -> Range<u64> {
-        self.ended.at(&self.grid, time, Side::Right)..self.begun.at(&self.grid, time, Side::Left)
+        self.ended.reach(&self.grid, time, Side::Right);
+        self.begun.reach(&self.grid, time, Side::Left);
+        self.ended.at(time)..self.begun.at(time)
+    }
+
+    /// As [`holding`](Self::holding), for each of `times`.
+    pub fn holding_each(&mut self, mut times: &[i64]) -> Vec<Range<u64>> {
+        let mut all = Vec::with_capacity(times.len());
+        while let Some(&first) = times.first() {
+            self.holding(first);
+            let (ended, begun, own) = (self.ended, self.begun, times);
+            let count = gallop_forwards(own, |&time| Some(time) <= ended.limit.min(begun.limit));
+            all.extend(own[..count].iter().map(move |&time| ended.at(time)..begun.at(time)));
+            times = &own[count..];
+        }
+        all
     }
 
     /// The edges of a window, which the column's type may be unable to hold.
@@ -153,17 +167,17 @@ impl Windows {
 }
 
 impl Count {
-    /// How many windows have the edge on `side` at or before `time`.
+    /// The count at a `time` up to the limit.
     #[inline(always)]
-    fn at(&mut self, grid: &Grid, time: i64, side: Side) -> u64 {
-        if self.limit.is_none_or(|limit| limit < time) {
-            self.move_to(grid, time, side);
-        }
+    fn at(&self, time: i64) -> u64 {
         self.base.saturating_add(time.wrapping_sub(self.from) as u64 / self.step)
     }
 
-    #[inline(never)]
-    fn move_to(&mut self, grid: &Grid, time: i64, side: Side) {
+    /// Takes the limit to `time` or beyond. It counts the windows whose edge on `side` has passed.
+    fn reach(&mut self, grid: &Grid, time: i64, side: Side) {
+        if Some(time) <= self.limit {
+            return;
+        }
         let (windowing, point) = (&grid.windowing, grid.point(time));
         let edge = |frame: Frame| if side == Side::Left { frame.start } else { frame.end };
         if edge(self.next) <= point {

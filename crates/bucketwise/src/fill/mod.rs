@@ -59,6 +59,7 @@ struct Held {
 /// A key's real rows around a window. The count of the rows stands for none, and a real row is
 /// `before` itself.
 #[derive(Debug, Clone, Copy)]
+#[repr(align(16))]
 struct Place {
     before: u32,
     after: u32,
@@ -272,9 +273,15 @@ impl Filler {
         }
         if self.active.len() > self.next_row - first_real {
             let all = self.active.iter().map(|&key| self.places[key as usize]);
-            places.extend(
-                all.filter(|place| !(first_real..self.next_row).contains(&(place.before as usize))),
-            );
+            let is_real =
+                |place: &Place| (first_real..self.next_row).contains(&(place.before as usize));
+            let (mut end, room) = (places.len(), places.len() + self.active.len());
+            places.resize(room, places[end - 1]);
+            for place in all {
+                places[end] = place;
+                end += usize::from(!is_real(&place));
+            }
+            places.truncate(end);
         }
         if is_any_done && census.is_closed {
             self.active.retain(|&key| census.filled_until(key) > number + 1);

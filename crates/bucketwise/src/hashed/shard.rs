@@ -118,7 +118,7 @@ impl Shard {
         for (&id, &row) in ids.iter().zip(columns[0].as_primitive::<Int64Type>().values()) {
             self.first_rows[id as usize] = self.first_rows[id as usize].min(row);
         }
-        self.tally.merge(&Stored::load(plan, &columns[1..])?, ids)
+        self.tally.merge(&Stored::load(plan, Stage::Partial, &columns[1..])?, ids)
     }
 
     /// The states of `groups`, in as many batches as their strings need.

@@ -46,10 +46,10 @@ impl Stored {
         usize::from(plan.timeline.is_some()) + plan.keys.len()
     }
 
-    pub(crate) fn load(plan: &Plan, mut columns: &[ArrayRef]) -> Result<Self, Error> {
+    pub(crate) fn load(plan: &Plan, stage: Stage, mut columns: &[ArrayRef]) -> Result<Self, Error> {
         let mut states = Vec::new();
         for measure in &plan.measures {
-            let own = measure.plan.clone().stamped();
+            let own = measure.plan_at(stage);
             let arrays = columns.split_off(..own.stored_fields().len()).unwrap_or_default();
             states.push(
                 own.load(arrays)
@@ -61,7 +61,11 @@ impl Stored {
 
     /// The labels of stored groups, from their first column.
     pub(crate) fn labels(column: &ArrayRef) -> Result<Vec<i64>, Error> {
-        Ok(Times::new(column.data_type(), [&**column])?.chunks().flatten().copied().collect())
+        Ok(Times::new(column.data_type(), [&**column])?
+            .chunks()
+            .next()
+            .unwrap_or_default()
+            .to_vec())
     }
 
     /// Finishes a `batch` of states that need no merging, and have no sequel.
@@ -74,7 +78,7 @@ impl Stored {
             first_rows: Vec::new(),
             groups: batch.num_rows(),
         };
-        let Self { states, composed } = Self::load(plan, &rest[1..])?;
+        let Self { states, composed } = Self::load(plan, Stage::Partial, &rest[1..])?;
         let counts = composed.iter().map(|lists| uniques::lengths(lists)).collect();
         head.with_states(plan, Stage::Finished, &states, counts)
     }
@@ -86,7 +90,7 @@ pub(crate) fn schema(plan: &Plan, stage: Stage) -> SchemaRef {
     let mut fields: Vec<_> = plan.head_fields().collect();
     fields.push(Field::new("_row", DataType::Int64, false).with_metadata(metadata.clone()));
     for (number, measure) in plan.measures.iter().enumerate() {
-        let own = measure.plan.clone().stamped().stored_fields().into_iter();
+        let own = measure.plan_at(stage).stored_fields().into_iter();
         fields.extend(
             own.map(|field| field.clone().with_name(format!("_{number}.{}", field.name()))),
         );

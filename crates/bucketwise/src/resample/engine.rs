@@ -39,6 +39,11 @@ impl Engine {
         self.worker.grid()
     }
 
+    /// The form that it gives groups in.
+    pub(super) fn stage(&self) -> Stage {
+        self.worker.stage
+    }
+
     /// Adds the rows of `table`, which follow all earlier ones.
     pub(super) fn consume(&mut self, table: &Table) -> Result<(), Error> {
         if !self.grid().is_anchored()

@@ -5,7 +5,12 @@ use std::{collections::VecDeque, sync::Arc};
 use arrow_array::RecordBatch;
 use bucket_index::Grid;
 
-use crate::{Error, partial::Stored, plan::Plan, windows::Finisher};
+use crate::{
+    Error,
+    partial::Stored,
+    plan::{Plan, Stage},
+    windows::Finisher,
+};
 
 #[derive(Debug)]
 pub(super) struct Outlet {
@@ -16,15 +21,32 @@ pub(super) struct Outlet {
     finisher: Option<Box<Finisher>>,
 }
 
+/// What an engine gives.
+#[derive(Debug)]
+pub(super) struct Groups {
+    pub(super) batches: Vec<RecordBatch>,
+    pub(super) stage: Stage,
+}
+
 impl Outlet {
     pub(super) fn new(plan: Arc<Plan>) -> Self {
         Self { plan, ready: VecDeque::new(), finisher: None }
     }
 
-    /// Adds the next groups on `grid`, at the plan's [engine stage](Plan::engine_stage).
-    pub(super) fn add(&mut self, grid: &Grid, batches: Vec<RecordBatch>) -> Result<(), Error> {
+    /// Adds the next groups on `grid`, which have all their rows.
+    pub(super) fn add(
+        &mut self,
+        grid: &Grid,
+        Groups { batches, stage }: Groups,
+    ) -> Result<(), Error> {
         if !self.plan.has_sequel() {
-            self.ready.extend(batches);
+            for batch in batches {
+                self.ready.push_back(if stage == self.plan.stage {
+                    batch
+                } else {
+                    Stored::finish(&self.plan, &batch)?
+                });
+            }
             return Ok(());
         }
         if self.finisher.is_none() && grid.is_anchored() && !grid.range().is_empty() {
@@ -38,7 +60,7 @@ impl Outlet {
             self.finisher = Some(Box::new(Finisher::new(self.plan.clone(), grid.clone(), first)?));
         }
         let Some(finisher) = &mut self.finisher else { return Ok(()) };
-        batches.iter().try_for_each(|batch| finisher.add(batch))
+        batches.iter().try_for_each(|batch| finisher.add(batch, stage))
     }
 
     /// Learns that the buckets which are over before `time` have all been added.
@@ -47,10 +69,10 @@ impl Outlet {
     }
 
     /// Adds the last groups.
-    pub(super) fn close(&mut self, mut grid: Grid, batches: Vec<RecordBatch>) -> Result<(), Error> {
+    pub(super) fn close(&mut self, mut grid: Grid, groups: Groups) -> Result<(), Error> {
         // With no time in range, the range itself stands for the data.
         grid.anchor(grid.range());
-        self.add(&grid, batches)?;
+        self.add(&grid, groups)?;
         self.finisher.iter_mut().for_each(|finisher| finisher.close());
         Ok(())
     }
@@ -67,7 +89,7 @@ impl Outlet {
     pub(super) fn all(
         mut self,
         grid: Grid,
-        groups: Vec<RecordBatch>,
+        groups: Groups,
         input_rows: usize,
     ) -> Result<Vec<RecordBatch>, Error> {
         self.close(grid, groups)?;

@@ -26,9 +26,7 @@ pub(super) struct Ranges {
 impl Ranges {
     pub(super) fn new(plan: &Plan, stage: Stage) -> Result<Self, Error> {
         let aggregator = |measure: &Measure| {
-            let own = measure.plan.clone();
-            let own = if stage == Stage::Finished { own } else { own.stamped() };
-            Aggregator::of_plan(own).with_simd(plan.settings.tuning.simd)
+            Aggregator::of_plan(measure.plan_at(stage).clone()).with_simd(plan.settings.tuning.simd)
         };
         let aggregators = plan.measures.iter().map(aggregator).collect();
         Ok(Self {

@@ -6,7 +6,11 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 use bucket_index::{Grid, GridSpec, OrderCheck};
 
-use super::{ResampleStream, outlet::Outlet, timeline};
+use super::{
+    ResampleStream,
+    outlet::{Groups, Outlet},
+    timeline,
+};
 use crate::{
     Aggregated, Clock, Error, Fill, Moment, Origin, Rule, Side, Span, Weekmask, Zone,
     columns::to_batches,
@@ -294,7 +298,10 @@ impl Resample {
             }
         })?;
         let grid = anchored_grid(&table.plan)?;
-        let groups = hashed::run(&table, Some(grid.clone()))?;
+        let groups = Groups {
+            batches: hashed::run(&table, Some(grid.clone()))?,
+            stage: table.plan.engine_stage(),
+        };
         let batches = Outlet::new(table.plan.clone()).all(grid, groups, table.rows())?;
         Ok(Aggregated::new(&table.plan, batches, 0))
     }

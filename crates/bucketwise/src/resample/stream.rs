@@ -6,10 +6,14 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use bucket_index::{Grid, OrderCheck};
 
-use super::{Order, engine::Engine, outlet::Outlet, worker::Finished};
+use super::{
+    Order,
+    engine::Engine,
+    outlet::{Groups, Outlet},
+    worker::Finished,
+};
 use crate::{
     Aggregated, Error, hashed,
-    partial::Stored,
     plan::{Plan, Stage},
     table::Table,
 };
@@ -245,7 +249,7 @@ impl ResampleStream {
         else {
             return Ok(());
         };
-        let groups = engine.take();
+        let groups = Groups { batches: engine.take(), stage: engine.stage() };
         self.outlet.add(engine.grid(), groups).inspect_err(|_| self.has_failed = true)?;
         if !self.has_failed {
             self.outlet.advance(self.clock);
@@ -254,22 +258,21 @@ impl ResampleStream {
     }
 
     /// All groups that are not yet in the outlet. It leaves the grid anchored as they are.
-    fn last_groups(&mut self) -> Result<Vec<RecordBatch>, Error> {
-        let plan = &self.table.plan;
-        match mem::replace(&mut self.mode, Mode::Closed) {
-            Mode::Holding => resample_held(&self.table, &mut self.grid, self.order),
+    fn last_groups(&mut self) -> Result<Groups, Error> {
+        let mut stage = self.table.plan.engine_stage();
+        let batches = match mem::replace(&mut self.mode, Mode::Closed) {
+            Mode::Holding => resample_held(&self.table, &mut self.grid, self.order)?,
             Mode::Sorted(engine) => {
-                self.grid = engine.grid().clone();
-                let (groups, finish) = (engine.finish()?, |batch| Stored::finish(plan, batch));
-                let are_states = self.order == Order::Any && plan.engine_stage() == Stage::Finished;
-                if are_states { groups.iter().map(finish).collect() } else { Ok(groups) }
+                (self.grid, stage) = (engine.grid().clone(), engine.stage());
+                engine.finish()?
             }
             Mode::Hashed(mut engine) => {
                 engine.consume(&self.table)?;
-                engine.finish()
+                engine.finish()?
             }
-            Mode::Closed => Ok(Vec::new()),
-        }
+            Mode::Closed => Vec::new(),
+        };
+        Ok(Groups { batches, stage })
     }
 
     fn start(&mut self) -> Result<(), Error> {

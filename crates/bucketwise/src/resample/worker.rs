@@ -32,7 +32,7 @@ const PIECE_ROWS: usize = 8192;
 pub(super) struct Worker {
     indexer: Indexer,
     check: OrderCheck,
-    stage: Stage,
+    pub(super) stage: Stage,
     index: BucketIndex,
     buckets: Box<dyn Buckets>,
     pub(super) finished: Vec<RecordBatch>,

@@ -68,6 +68,7 @@ struct Queued {
     keys: Vec<u32>,
     /// Their first rows, and then their states.
     columns: Vec<ArrayRef>,
+    stage: Stage,
 }
 
 impl Finisher {
@@ -97,22 +98,23 @@ impl Finisher {
     }
 
     /// Adds a batch of states that need no merging, and that follow all earlier ones.
-    pub(crate) fn add(&mut self, batch: &RecordBatch) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, batch: &RecordBatch, stage: Stage) -> Result<(), Error> {
         let (head, columns) = batch.columns().split_at(Stored::first_rows(&self.plan));
-        let (mut latest, last) = (self.latest, *self.grid.range().end());
-        let holding = |label| {
+        let (mut times, mut latest, last) =
+            (Stored::labels(&head[0])?, self.latest, *self.grid.range().end());
+        for time in &mut times {
             // Labels are in range and in order, unless the order was trusted and wrong.
-            latest = latest.max(self.grid.tick_of(label).min(last));
-            self.windows.holding(latest)
-        };
-        let windows: Vec<_> = Stored::labels(&head[0])?.into_iter().map(holding).collect();
+            latest = latest.max(self.grid.tick_of(*time).min(last));
+            *time = latest;
+        }
+        let windows = self.windows.holding_each(&times);
         let Some(Range { start, .. }) = windows.last() else { return Ok(()) };
         (self.latest, self.open) = (latest, self.open.max(*start));
         let (mut keys, first_rows) =
             (vec![0; windows.len()], columns[0].as_primitive::<Int64Type>().values());
         self.keys.0.iter_mut().try_for_each(|ids| ids.consume(&head[1..], &mut keys))?;
         self.census.add(&windows, &keys, first_rows, self.keys.len());
-        self.queue.push_back(Queued { windows, keys, columns: columns.to_vec() });
+        self.queue.push_back(Queued { windows, keys, columns: columns.to_vec(), stage });
         Ok(())
     }
 
@@ -209,7 +211,7 @@ impl Finisher {
 
     /// Moves a batch from the queue to the schedule, if there is one.
     fn load(&mut self) -> Result<bool, Error> {
-        let Some(Queued { windows, keys, columns }) = self.queue.pop_front() else {
+        let Some(Queued { windows, keys, columns, stage }) = self.queue.pop_front() else {
             return Ok(false);
         };
         let passed = self.schedule.discard();
@@ -218,7 +220,11 @@ impl Finisher {
         }
         let first_rows = columns[0].as_primitive::<Int64Type>().values();
         self.schedule.extend(&windows, &keys, first_rows, self.keys.len())?;
-        self.panes.extend(Stored::load(&self.plan, &columns[1..])?, &keys, self.keys.len())?;
+        self.panes.extend(
+            Stored::load(&self.plan, stage, &columns[1..])?,
+            &keys,
+            self.keys.len(),
+        )?;
         self.forget_keys().map(|()| true)
     }
 

@@ -53,6 +53,17 @@ pub(super) trait Members {
 
     /// Adds the window's rows.
     fn list(&mut self, at: Place, round: &mut Round);
+
+    /// Takes any shortcut over the next windows, up to the number `until`.
+    fn hurry(
+        &mut self,
+        _windows: &[Range<u64>],
+        at: Place,
+        _until: u64,
+        _round: &mut Round,
+    ) -> Place {
+        at
+    }
 }
 
 impl Schedule {
@@ -143,6 +154,7 @@ fn walk(
                 }
                 members.list(at, round);
                 at.number += 1;
+                at = members.hurry(windows, at, until, round);
             }
         }
     }
@@ -180,6 +192,40 @@ impl Members for Run {
     #[inline(always)]
     fn list(&mut self, at: Place, round: &mut Round) {
         round.push(at, [at.low as u32, at.high as u32 - 1]);
+    }
+
+    /// Follows windows for as long as they have a suffix. Whether a bucket is empty can be a
+    /// toss-up, so the first pane to leave and the first to enter take no branch.
+    #[inline(always)]
+    fn hurry(
+        &mut self,
+        windows: &[Range<u64>],
+        mut at: Place,
+        until: u64,
+        round: &mut Round,
+    ) -> Place {
+        if round.ends.is_some() || at.middle <= at.low + 1 {
+            return at;
+        }
+        let (first, room) = (at.number, BATCH_GROUPS.saturating_sub(round.parts.len()) as u64);
+        let until = until.min(windows[at.middle - 1].end).min(first.saturating_add(room));
+        let has_begun =
+            |pane: usize, number| windows.get(pane).is_some_and(|own| own.start <= number);
+        let (mut low, mut high, middle) = (at.low, at.high, at.middle);
+        round.parts.extend((first..until).map(|number| {
+            low += usize::from(windows[low].end <= number);
+            while windows[low].end <= number {
+                low += 1;
+            }
+            high += usize::from(has_begun(high, number));
+            while has_begun(high, number) {
+                high += 1;
+            }
+            [low as u32, if middle < high { high as u32 - 1 } else { NO_PANE }]
+        }));
+        round.numbers.extend(first..until);
+        (at.number, at.low, at.high) = (until.max(first), low, high);
+        at
     }
 }
 
