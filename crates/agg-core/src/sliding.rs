@@ -212,17 +212,17 @@ impl SlidingStates {
         self.lanes.iter_mut().try_for_each(|lane| lane.discard(panes))
     }
 
-    fn merged<P: Primitive + Debug + Send + Sync + 'static>(&mut self, place: Place<Vec<P>>) {
-        if place(&mut self.empty).is_some() {
-            self.lanes.push(Box::new(Merged { place, slider: Slider::default() }));
+    fn merged<P: Primitive + Debug + Send + Sync + 'static>(&mut self, access: Accessor<Vec<P>>) {
+        if access(&mut self.empty).is_some() {
+            self.lanes.push(Box::new(Merged { access, slider: Slider::default() }));
         }
     }
 
-    fn picked(&mut self, place: Place<Picks>, winner: fn(&Picks) -> Winner) {
-        if let Some(picks) = place(&mut self.empty) {
+    fn picked(&mut self, access: Accessor<Picks>, winner: fn(&Picks) -> Winner) {
+        if let Some(picks) = access(&mut self.empty) {
             let (panes, winner) = (picks.clone(), winner(picks));
             self.lanes.push(Box::new(Picked {
-                place,
+                access,
                 winner,
                 panes,
                 discarded: 0,
@@ -233,10 +233,10 @@ impl SlidingStates {
 }
 
 /// Finds one primitive among the states.
-type Place<T> = fn(&mut States) -> Option<&mut T>;
+type Accessor<T> = fn(&mut States) -> Option<&mut T>;
 
-fn planned<T>(place: Place<T>, states: &mut States) -> &mut T {
-    place(states).expect("the states come from this plan")
+fn planned<T>(access: Accessor<T>, states: &mut States) -> &mut T {
+    access(states).expect("the states come from this plan")
 }
 
 trait Lane: Debug + Send + Sync {
@@ -251,7 +251,7 @@ trait Lane: Debug + Send + Sync {
 
 #[derive(Debug)]
 struct Merged<P> {
-    place: Place<Vec<P>>,
+    access: Accessor<Vec<P>>,
     slider: Slider<P>,
 }
 
@@ -263,7 +263,7 @@ fn merge<P: Primitive>(mut earlier: P, later: P) -> P {
 
 impl<P: Primitive + Debug + Send + Sync> Lane for Merged<P> {
     fn extend(&mut self, states: &mut States) {
-        self.slider.extend(planned(self.place, states).iter().copied());
+        self.slider.extend(planned(self.access, states).iter().copied());
     }
 
     fn link(&mut self, links: &Links) {
@@ -271,7 +271,7 @@ impl<P: Primitive + Debug + Send + Sync> Lane for Merged<P> {
     }
 
     fn read(&self, windows: &[[u32; 2]], states: &mut States) {
-        *planned(self.place, states) = self.slider.read(windows, merge);
+        *planned(self.access, states) = self.slider.read(windows, merge);
     }
 
     fn discard(&mut self, panes: usize) -> Result<(), ArrowError> {
@@ -283,7 +283,7 @@ impl<P: Primitive + Debug + Send + Sync> Lane for Merged<P> {
 /// What slides here is the pane whose pick wins, numbered as if none had been discarded.
 #[derive(Debug)]
 struct Picked {
-    place: Place<Picks>,
+    access: Accessor<Picks>,
     winner: Winner,
     panes: Picks,
     discarded: u32,
@@ -320,7 +320,7 @@ impl Winner {
 impl Lane for Picked {
     fn extend(&mut self, states: &mut States) {
         let before = self.panes.rows.len() as u32;
-        self.panes.append(planned(self.place, states));
+        self.panes.append(planned(self.access, states));
         let panes = before..self.panes.rows.len() as u32;
         self.slider.extend(panes.map(|pane| pane.wrapping_add(self.discarded)));
     }
@@ -332,7 +332,7 @@ impl Lane for Picked {
     fn read(&self, windows: &[[u32; 2]], states: &mut States) {
         let mut winners = self.slider.read(windows, self.winner.merge(&self.panes, self.discarded));
         winners.iter_mut().for_each(|pane| *pane = pane.wrapping_sub(self.discarded));
-        *planned(self.place, states) = self.panes.select(&winners);
+        *planned(self.access, states) = self.panes.select(&winners);
     }
 
     fn discard(&mut self, panes: usize) -> Result<(), ArrowError> {

@@ -1,6 +1,12 @@
 use std::str::FromStr;
 
-use crate::{Error, Span};
+use arrow_schema::DataType;
+
+use crate::{
+    Error, Span,
+    grid::ruler::{BetweenTicks, Ruler},
+    time_type::TimeType,
+};
 
 /// A point on a time column: an origin, a bound of the range, or an edge.
 ///
@@ -18,6 +24,21 @@ pub enum Moment {
     Instant(i128),
     /// A distance from zero, on a duration or integer column.
     FromZero(Span),
+}
+
+impl Moment {
+    /// The value that a column of `data_type` stores for it.
+    ///
+    /// # Errors
+    ///
+    /// The type is not a time, or has no such value.
+    pub fn ticks(self, data_type: &DataType) -> Result<i64, Error> {
+        let time_type = TimeType::new(data_type)?;
+        let ruler = Ruler::new(data_type, time_type.scale, None)?;
+        let instant = ruler.instant(ruler.point("time", self, BetweenTicks::Refuse)?);
+        let fitting = i64::try_from(instant).ok().filter(|ticks| time_type.ticks.contains(ticks));
+        fitting.ok_or_else(|| ruler.misfit("time", "it is out of range"))
+    }
 }
 
 impl FromStr for Moment {

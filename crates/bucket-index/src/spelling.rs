@@ -174,7 +174,13 @@ fn pandas(unit: CalendarUnit, naming: Naming, anchor: Option<&str>) -> Result<Ca
             month.map(|month| (month as u8 + after) % 12).ok_or("name a month, as in QE-NOV")
         }
     };
-    Ok(CalendarRule { first: anchor.map(first).transpose()?, naming, ..CalendarRule::new(1, unit) })
+    // A bare `W` ends on Sunday, and a bare `QE` in December.
+    let usual = (naming == Naming::LastDay).then_some(0);
+    Ok(CalendarRule {
+        first: anchor.map(first).transpose()?.or(usual),
+        naming,
+        ..CalendarRule::new(1, unit)
+    })
 }
 
 /// Multiplies a decimal number by `unit`, if that gives a whole number.

@@ -57,10 +57,10 @@ fn calendar_periods_have_many_spellings() {
         (&["18mo", "1y6mo", "1.5y"], 18, Month, None, edge),
         (&["1q", "QS", "1 quarter"], 1, Quarter, None, edge),
         (&["10y", "10YS", "10 Years"], 10, Year, None, edge),
-        (&["W"], 1, Week, None, last_day),
+        (&["W", "W-SUN"], 1, Week, Some(0), last_day),
         (&["2W-FRI", "2W-friday"], 2, Week, Some(5), last_day),
-        (&["ME"], 1, Month, None, last_day),
-        (&["QE-DEC"], 1, Quarter, Some(0), last_day),
+        (&["ME"], 1, Month, Some(0), last_day),
+        (&["QE", "QE-DEC"], 1, Quarter, Some(0), last_day),
         (&["YS-APR"], 1, Year, Some(3), edge),
     ] {
         for text in texts {

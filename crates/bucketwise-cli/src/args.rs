@@ -84,7 +84,7 @@ pub(crate) struct ResampleArgs {
         help_heading = "Empty buckets"
     )]
     fill: Vec<NamedFill>,
-    /// Fill no further than this many buckets
+    /// Fill no further than this many buckets; linear leaves longer gaps empty
     #[arg(long, alias = "fill_limit", value_name = "N", help_heading = "Empty buckets")]
     fill_limit: Option<usize>,
     /// The most rows that fills and windows may add to those of the input [default: 100000000]
@@ -105,7 +105,7 @@ impl FromStr for NamedFill {
     type Err = Infallible;
 
     fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(match text.split_once('=') {
+        Ok(match text.split_once('=').filter(|_| !text.starts_with("constant(")) {
             Some((name, fill)) => Self(Some(name.to_owned()), fill.parse()?),
             None => Self(None, text.parse()?),
         })

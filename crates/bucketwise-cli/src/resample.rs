@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The rows that are read before their fills and windows are written, if nobody waits for those.
-/// A rule that is far too fine is then refused before anything is written.
+/// A rule that is a hundred times too fine is then refused before anything is written.
 const COUNTED_ROWS: usize = 1 << 20;
 
 pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
@@ -78,6 +78,7 @@ fn attempt(
     let mut stream = args.request().order(order).stream(&table.schemas())?;
     let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
     table.require(&columns[0])?;
+    table.rows().into_iter().for_each(|rows| stream.expect_rows(rows));
     if stream.wants_survey() {
         table.read_with_progress(&columns[..1], |mut batches| {
             batches.try_for_each(|batch| Ok(stream.survey(&batch?)?))

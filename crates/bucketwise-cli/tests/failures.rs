@@ -12,7 +12,11 @@ fn messages_name_the_cause() {
     folder.write("cut.parquet", &fs::read(common::SAMPLE).unwrap()[..100_000]);
     folder.write("untimed.csv", "temp,x\n1,2\n");
     let cases = [
-        ("nyc.parquet --every 1mo --agg temp:max", ""),
+        ("nyc.parquet --every 1M --agg temp:max", ""),
+        ("nyc.parquet --every 1d --agg temp:max --tz New_York", ""),
+        ("nyc.parquet --every 1d --agg temp:max --fill ffill", ""),
+        ("nyc.parquet --every 1ms --agg temp:max --fill null", ""),
+        ("nyc.parquet --every 1s --period 1000d --by station --agg temp:max", ""),
         ("nyc.parquet --every 1d --agg temp:maen", ""),
         ("nyc.parquet --every 1d --agg tmep:max", ""),
         ("nyc.parquet --every 1d --agg station:sum", ""),

@@ -67,6 +67,35 @@ fn options_shape_the_buckets() {
 }
 
 #[test]
+fn calendars_windows_and_fills_have_their_flags() {
+    let folder = Folder::new();
+    let options = [
+        "--every QE-NOV",
+        "--every 1y --offset 3mo",
+        "--every B --weekmask Mon-Thu --holidays 2013-01-01,2013-01-03 --end 2013-01-09",
+        "--every B --offset 9h30m --period 6h30m --start 2013-03-08 --end 2013-03-12",
+        "--every 1mo --period 1y --label right --end 2013-02-10 --max-rows 0",
+        "--every 20min --end 2013-01-01T02:30 --fill linear --fill n=-1",
+        "--every 20min --end 2013-01-01T02:30 --fill previous --fill-limit 1 --order sorted",
+    ];
+    let show = |options| {
+        let aggs = "--agg temp:min --agg humid:twmean --agg n=temp:size";
+        format!("{options}\n{}\n", folder.output(&format!("nyc.parquet {options} {aggs}"), ""))
+    };
+    insta::assert_snapshot!(
+        options.map(show).concat().lines().map(to_six_places).collect::<String>()
+    );
+}
+
+/// The last digits of a time-weighted mean depend on how the input is cut.
+fn to_six_places(line: &str) -> String {
+    let cell = |cell: &str| {
+        cell.parse().map_or(cell.to_owned(), |own: f64| ((own * 1e6).round() / 1e6).to_string())
+    };
+    line.split(',').map(cell).collect::<Vec<_>>().join(",") + "\n"
+}
+
+#[test]
 fn unsorted_files_with_different_columns_are_one_table() {
     let folder = Folder::new();
     folder.write("late.csv", "x,time\n2.5,2024-01-02\n4,\n8,2024-01-01\n");

@@ -173,7 +173,7 @@ pub enum Error {
     },
     /// Fills or windows would add too many rows to those of the input.
     #[error(
-        "the result would have at least {rows} rows, more than the limit of {max_rows} beyond its input; use a wider rule or a narrower range, or raise max_rows"
+        "the result would have at least {rows} rows, more than the limit of {max_rows} beyond its input so far; use a wider rule or a narrower range, or raise max_rows"
     )]
     TooManyBuckets {
         /// The rows of the result, for the input so far.
@@ -181,6 +181,11 @@ pub enum Error {
         /// The limit.
         max_rows: usize,
     },
+    /// There are more windows from the first row to the last than 64 bits can number.
+    #[error(
+        "the times span more than 2^64 - 2 buckets or windows; use a wider rule or a shorter period"
+    )]
+    TooManyWindows,
     /// A fill is for an output that there is not.
     #[error("there is no output {name:?} to fill; {suggestion}")]
     MissingOutput {

@@ -54,8 +54,6 @@ pub(crate) struct Timeline {
     /// The grid, as stored states name it.
     pub(crate) description: String,
     pub(crate) fills: Fills,
-    /// Whether the range has a start, and an end.
-    pub(crate) bounds: [bool; 2],
     pub(crate) max_rows: usize,
 }
 
@@ -152,7 +150,7 @@ impl Plan {
         let fields = plan.head_fields().chain(results.into_iter().map(|(_, field, _)| field));
         plan.finished = schema(fields)?;
         if let Some(timeline) = &plan.timeline {
-            plan.fill = timeline.fills.plan(&plan, timeline.bounds)?;
+            plan.fill = timeline.fills.plan(&plan)?;
         }
         Ok(plan)
     }

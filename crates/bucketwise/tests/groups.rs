@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 
 use allocation_counter::measure;
 use arrow_array::{cast::AsArray, types::Float64Type, *};
-use bucketwise::{GroupBy, Order, Resample, Tuning};
+use bucketwise::{Fill, GroupBy, Order, Resample, Tuning};
 
 fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
@@ -121,9 +121,17 @@ fn a_streams_memory_follows_its_groups_and_not_its_rows() {
         };
         measure(|| (0..batches).for_each(push)).bytes_max
     };
-    let cases: [(_, fn(_) -> _); 2] = [
+    let cases: [(_, fn(_) -> _); 4] = [
         // Every key is new, so those of finished buckets must be forgotten.
         (every("100", "name:last").by("k").order(Order::Sorted), |row| row),
+        (
+            every("100", "name:n_unique")
+                .by("k")
+                .period("500".parse().unwrap())
+                .order(Order::Sorted),
+            |row| row,
+        ),
+        (every("100", "name:last").fill(Fill::Previous).order(Order::Sorted), |row| row * 150),
         (every("100", "name:last"), |row| row * 7919 % 5000),
     ];
     for (request, time) in cases {

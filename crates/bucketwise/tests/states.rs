@@ -89,6 +89,19 @@ fn states_of_version_1_are_read_and_merge_with_new_ones() {
     }
 }
 
+/// As the last, for the states of `twmean`, and of panes on a calendar.
+#[test]
+fn panes_of_version_1_are_read() {
+    let request = Resample::every("B".parse().unwrap()).period("36h".parse().unwrap()).by("symbol");
+    let request =
+        request.weekmask("Mon-Sat".parse().unwrap()).holiday("1970-01-02".parse().unwrap());
+    let request = request.agg("price:twmean".parse().unwrap()).agg("size:sum".parse().unwrap());
+    let file = Cursor::new(include_bytes!("data/panes-v1.arrows"));
+    let stored: Vec<_> = StreamReader::try_new(file, None).unwrap().map(Result::unwrap).collect();
+    let (found, expected) = (request.merge(&stored).unwrap(), request.run(&[trades()]).unwrap());
+    assert_eq!(found.concat().unwrap(), expected.concat().unwrap());
+}
+
 fn sums(key: &str) -> GroupBy {
     GroupBy::keys([key]).agg("size:sum".parse().unwrap())
 }

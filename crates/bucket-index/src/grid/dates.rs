@@ -10,89 +10,100 @@ use crate::{span::floor_div, working_days::WorkingDays};
 const CYCLE_DAYS: i64 = 146_097;
 const CYCLE_MONTHS: i64 = 4_800;
 
+/// Some of the points of a lattice.
 #[derive(Debug, Clone)]
-pub(super) enum Dates {
-    /// Days or weeks.
-    Even(Lattice),
+pub(super) struct Dates {
+    /// Unless all are edges, its points are the days.
+    pub(super) lattice: Lattice,
+    pub(super) choice: Choice,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Choice {
+    /// For days and weeks.
+    All,
     /// Every `step`th month from `first`, on the day `day` (from 0) or the month's last.
-    Months { days: Lattice, first: i64, step: i64, day: i64 },
+    Months { first: i64, step: i64, day: i64 },
     /// Every `step`th working day from the one numbered `first`.
-    Working { days: Lattice, first: i64, step: i64, working: WorkingDays },
+    Working { first: i64, step: i64, working: WorkingDays },
 }
 
 impl Dates {
+    pub(super) fn all(lattice: Lattice) -> Self {
+        Self { lattice, choice: Choice::All }
+    }
+
+    /// Its lattice, if it has all points of that.
+    pub(super) fn as_even(&self) -> Option<Lattice> {
+        matches!(self.choice, Choice::All).then_some(self.lattice)
+    }
+
     /// The number of the last date at or before `wall`.
     pub(super) fn number(&self, wall: i128) -> i128 {
-        match self {
-            Self::Even(lattice) => lattice.number(wall),
-            Self::Months { days, first, step, day } => {
-                let own = days.number(wall) as i64;
-                let month = month_of(own);
-                let month = month - i64::from(own < day_in(month, *day));
+        let point = self.lattice.number(wall);
+        match &self.choice {
+            Choice::All => point,
+            Choice::Months { first, step, day } => {
+                let month = month_of(point as i64);
+                let month = month - i64::from((point as i64) < day_in(month, *day));
                 (month - first).div_euclid(*step).into()
             }
-            Self::Working { days, first, step, working } => {
-                (working.number(days.number(wall) as i64 + 1) - 1 - first).div_euclid(*step).into()
+            Choice::Working { first, step, working } => {
+                (working.number(point as i64 + 1) - 1 - first).div_euclid(*step).into()
             }
         }
     }
 
     pub(super) fn wall(&self, number: i128) -> i128 {
-        match self {
-            Self::Even(lattice) => lattice.at(number),
-            Self::Months { days, first, step, day } => {
-                days.at(day_in(first + number as i64 * step, *day).into())
-            }
-            Self::Working { days, first, step, working } => {
-                let mut day = [0];
-                working.list(first + number as i64 * step, *step, &mut day);
-                days.at(day[0].into())
-            }
-        }
+        let mut day = [0];
+        self.list_points(number as i64, &mut day);
+        self.lattice.at(if let Choice::All = self.choice { number } else { day[0].into() })
     }
 
     /// Fills `walls` with the dates from `number` on, each moved `back`. They must fit.
     pub(super) fn list(&self, number: i128, back: i128, walls: &mut [i64]) {
-        let (Self::Even(lattice)
-        | Self::Months { days: lattice, .. }
-        | Self::Working { days: lattice, .. }) = self;
-        match self {
-            Self::Even(_) => walls
-                .iter_mut()
-                .zip(0..)
-                .for_each(|(own, nth)| *own = (number as i64).wrapping_add(nth)),
-            Self::Months { first, step, day, .. } => {
-                list_months(first + number as i64 * step, *step, *day, walls)
-            }
-            Self::Working { first, step, working, .. } => {
-                working.list(first + number as i64 * step, *step, walls)
-            }
-        }
-        let (origin, width) = ((lattice.origin - back) as i64, lattice.width as i64);
+        self.list_points(number as i64, walls);
+        let (origin, width) = ((self.lattice.origin - back) as i64, self.lattice.width as i64);
         walls.iter_mut().for_each(|own| *own = origin.wrapping_add(own.wrapping_mul(width)));
     }
 
-    pub(super) fn least_width(&self) -> i128 {
-        match self {
-            Self::Even(lattice) => lattice.width,
-            Self::Months { days, step, .. } => 30 * days.width * i128::from(*step),
-            Self::Working { days, step, .. } => days.width * i128::from(*step),
-        }
+    /// At most the mean distance of many dates.
+    pub(super) fn usual_width(&self) -> i128 {
+        let points = match self.choice {
+            Choice::All => 1,
+            Choice::Months { step, .. } => 30 * step,
+            Choice::Working { step, .. } => step,
+        };
+        self.lattice.width * i128::from(points)
     }
 
     /// The wall times that are `ticks` later.
     pub(super) fn moved(mut self, ticks: i128) -> Self {
-        let (Self::Even(days) | Self::Months { days, .. } | Self::Working { days, .. }) = &mut self;
-        days.origin += ticks;
+        self.lattice.origin += ticks;
         self
     }
 
     /// The dates that are `count` of their own unit later: months, or working days.
     pub(super) fn later(mut self, count: i64) -> Self {
-        if let Self::Months { first, .. } | Self::Working { first, .. } = &mut self {
+        if let Choice::Months { first, .. } | Choice::Working { first, .. } = &mut self.choice {
             *first += count;
         }
         self
+    }
+
+    #[inline(always)]
+    fn list_points(&self, number: i64, points: &mut [i64]) {
+        match &self.choice {
+            Choice::All => {
+                points.iter_mut().zip(0..).for_each(|(own, nth)| *own = number.wrapping_add(nth))
+            }
+            Choice::Months { first, step, day } => {
+                list_months(first + number * step, *step, *day, points)
+            }
+            Choice::Working { first, step, working } => {
+                working.list(first + number * step, *step, points)
+            }
+        }
     }
 }
 

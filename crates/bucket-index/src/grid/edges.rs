@@ -7,7 +7,6 @@
 use std::sync::Arc;
 
 use super::{
-    dates::Dates,
     local::{CalendarEdges, LocalEdges},
     windowing::Windowing,
 };
@@ -140,20 +139,20 @@ impl Edges {
     pub(super) fn is_mostly_even(&self) -> bool {
         match self {
             Self::Even(_) | Self::Local(_) => true,
-            Self::Calendar(CalendarEdges { dates: Dates::Even(wall), clock }) => {
+            Self::Calendar(CalendarEdges { dates, clock }) => dates.as_even().is_some_and(|wall| {
                 clock.is_fixed() || wall.width <= MAX_STEPPED_DAYS * clock.day()
-            }
-            Self::Calendar(_) | Self::Listed(_) | Self::Panes(_) => false,
+            }),
+            Self::Listed(_) | Self::Panes(_) => false,
         }
     }
 
-    /// A width that buckets do not fall short of on average, clock changes aside.
-    pub(super) fn least_width(&self) -> i128 {
+    /// At most the mean width of many buckets, clock changes aside.
+    pub(super) fn usual_width(&self) -> i128 {
         match self {
             Self::Even(wall) | Self::Local(LocalEdges { wall, .. }) => wall.width,
-            Self::Calendar(calendar) => calendar.dates.least_width(),
+            Self::Calendar(calendar) => calendar.dates.usual_width(),
             Self::Listed(edges) => (edges[edges.len() - 1] - edges[0]) / (edges.len() - 1) as i128,
-            Self::Panes(windowing) => (windowing.starts.least_width() / 2).max(1),
+            Self::Panes(windowing) => (windowing.starts.usual_width() / 2).max(1),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use super::{
     Clock, GridSpec, Origin, Side,
-    dates::{Dates, add_months, first_day, month_of},
+    dates::{Choice, Dates, add_months, first_day, month_of},
     edges::{Edges, FOREVER, Lattice},
     local::{CalendarEdges, LocalEdges},
     ruler::{BetweenTicks, Point, Ruler},
@@ -160,14 +160,17 @@ impl Layout<'_> {
         // How far a weekday or month is past the one that the rule names.
         let past = |own: i64| named.map_or(0, |(first, cycle)| (own - first).rem_euclid(cycle));
         Ok(match step {
-            Step::Ticks(width) | Step::Days(width) => Dates::Even(Lattice {
+            Step::Ticks(width) | Step::Days(width) => Dates::all(Lattice {
                 origin: days.at((day - past(day - FIRST_MONDAY)).into()),
                 width,
             }),
             Step::Months(step) => {
                 let month = month_of(day);
                 let day = if named.is_some() { 0 } else { day - first_day(month) };
-                Dates::Months { days, first: month - past(month), step, day }
+                Dates {
+                    lattice: days,
+                    choice: Choice::Months { first: month - past(month), step, day },
+                }
             }
             Step::WorkingDays(step) => {
                 let holidays = self.spec.holidays.iter().map(|&date| holiday(date));
@@ -175,7 +178,10 @@ impl Layout<'_> {
                     self.spec.weekmask.unwrap_or_default(),
                     holidays.collect::<Result<_, _>>()?,
                 );
-                Dates::Working { days, first: working.number(day), step, working }
+                Dates {
+                    lattice: days,
+                    choice: Choice::Working { first: working.number(day), step, working },
+                }
             }
         })
     }
@@ -220,7 +226,7 @@ impl Layout<'_> {
                 Length::Buckets(ticks / local.wall.width)
             }
             (Edges::Local(local), Days(ticks)) => {
-                on_wall(&Dates::Even(local.wall), Dates::Even(local.wall).moved(ticks), 0)
+                on_wall(&Dates::all(local.wall), Dates::all(local.wall).moved(ticks), 0)
             }
             (Edges::Calendar(_), Ticks(ticks)) if self.spec.clock == Clock::Elapsed => {
                 Length::Elapsed(ticks)

@@ -74,10 +74,9 @@ impl CalendarEdges {
         let era = self.clock.era(point);
         let number = self.dates.number(era.reached(point));
         let [left, right] = [number, number + 1].map(|number| self.instant(number, era));
-        match self.dates {
-            Dates::Even(wall) => in_era(wall, era, left, right),
-            _ => Pair::uneven(left, right),
-        }
+        self.dates
+            .as_even()
+            .map_or(Pair::uneven(left, right), |wall| in_era(wall, era, left, right))
     }
 
     /// The number of the last date that the clock has reached by `point`.

@@ -5,7 +5,7 @@ mod edges;
 mod labeler;
 mod layout;
 mod local;
-mod ruler;
+pub(crate) mod ruler;
 mod spec;
 mod stretch;
 mod windowing;
@@ -129,10 +129,13 @@ impl Grid {
     /// A tick in the bucket that has `label`.
     #[inline]
     pub fn tick_of(&self, label: i64) -> i64 {
-        label.saturating_add((shift(self.closed) - shift(self.label)) as i64)
+        let ahead = if self.has_windows() { 0 } else { shift(self.closed) - shift(self.label) };
+        label.saturating_add(ahead as i64)
     }
 
-    /// Whether there is a period, and windows are not simply the buckets.
+    /// Whether there is a period, and windows are not simply the buckets. A bucket is then a pane,
+    /// and its label is the first tick in it that the column's type can hold.
+    #[inline]
     pub fn has_windows(&self) -> bool {
         !self.windowing.is_plain()
     }
@@ -155,7 +158,7 @@ impl Grid {
     /// About the most buckets that times from `first` to `last` can fill.
     pub(crate) fn buckets_between(&self, first: i64, last: i64) -> usize {
         let span = last.min(*self.range.end()).abs_diff(first.max(*self.range.start()));
-        let buckets = span / saturate(self.edges.least_width()).unsigned_abs();
+        let buckets = span / saturate(self.edges.usual_width()).unsigned_abs();
         usize::try_from(buckets).unwrap_or(usize::MAX).saturating_add(2)
     }
 
@@ -165,7 +168,9 @@ impl Grid {
     }
 
     fn pair_of(&self, time: i64) -> Pair {
-        self.edges.around(self.point(time))
+        let (pair, least) =
+            (self.edges.around(self.point(time)), self.point(*self.time_type.ticks.start()));
+        if self.has_windows() && pair.left < least { Pair::uneven(least, pair.right) } else { pair }
     }
 
     /// The label of the bucket, or as an error one that the column's type cannot hold.
@@ -182,11 +187,10 @@ impl Grid {
     #[inline]
     fn label_of(&self, pair: &Pair) -> i128 {
         match (self.label, self.naming) {
+            _ if self.has_windows() => pair.left + shift(self.closed),
             (Side::Left, _) => pair.left,
-            (Side::Right, Naming::LastDay) if !self.has_windows() => {
-                self.windowing.last_day(pair.left)
-            }
-            (Side::Right, _) => pair.right,
+            (Side::Right, Naming::Edge) => pair.right,
+            (Side::Right, Naming::LastDay) => self.windowing.last_day(pair.left),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
 
 /// The unit and zone of a time column.
 #[derive(Debug, Clone)]
-pub(super) struct Ruler {
+pub(crate) struct Ruler {
     /// The type of the labels: the column's, in the grid's zone.
     pub(super) data_type: DataType,
     pub(super) clock: Option<WallClock>,
@@ -20,20 +20,20 @@ pub(super) struct Ruler {
 
 /// A point in ticks, on the line that it was given on.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Point {
+pub(crate) enum Point {
     Wall(i128),
     Instant(i128),
 }
 
 /// What to do with a moment that falls between two ticks.
 #[derive(Clone, Copy)]
-pub(super) enum BetweenTicks {
+pub(crate) enum BetweenTicks {
     Refuse,
     RoundUp,
 }
 
 impl Ruler {
-    pub(super) fn new(column: &DataType, scale: Scale, zone: Option<&Zone>) -> Result<Self, Error> {
+    pub(crate) fn new(column: &DataType, scale: Scale, zone: Option<&Zone>) -> Result<Self, Error> {
         let (data_type, zone) = match (column, zone) {
             (DataType::Timestamp(unit, _), Some(zone)) => {
                 (DataType::Timestamp(*unit, Some(zone.name().into())), Some(zone.clone()))
@@ -74,7 +74,7 @@ impl Ruler {
         self.measure(setting, span, BetweenTicks::Refuse)
     }
 
-    pub(super) fn point(
+    pub(crate) fn point(
         &self,
         setting: &'static str,
         moment: Moment,
@@ -95,7 +95,7 @@ impl Ruler {
         }
     }
 
-    pub(super) fn instant(&self, point: Point) -> i128 {
+    pub(crate) fn instant(&self, point: Point) -> i128 {
         match (point, &self.clock) {
             (Point::Wall(wall), Some(clock)) => clock.to_instant(wall),
             (Point::Wall(ticks) | Point::Instant(ticks), _) => ticks,
@@ -109,7 +109,7 @@ impl Ruler {
         }
     }
 
-    pub(super) fn misfit(&self, setting: &'static str, remedy: &str) -> Error {
+    pub(crate) fn misfit(&self, setting: &'static str, remedy: &str) -> Error {
         Error::setting(setting, format!("does not suit a column of {}: {remedy}", self.data_type))
     }
 

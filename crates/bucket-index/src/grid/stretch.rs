@@ -193,16 +193,15 @@ impl Grid {
         let (Listing { buckets, at, edges, labels }, last) = (listing, self.point(last_time));
         let most = if first.last < last_time { most } else { 0 };
         self.edges.list(pair.right, most, last, edges);
-        let labels = match (self.label, &self.edges) {
-            (Side::Left, _) => {
+        let labels = match &self.edges {
+            _ if self.has_windows() || self.label == Side::Left => {
+                let ahead = if self.has_windows() { shift(self.closed) as i64 } else { 0 };
                 labels.clear();
-                labels.push(saturate(pair.right));
-                labels.extend_from_slice(edges);
+                labels.push(saturate(pair.right + i128::from(ahead)));
+                labels.extend(edges.iter().map(|edge| edge.saturating_add(ahead)));
                 &*labels
             }
-            (_, Edges::Calendar(calendar))
-                if self.naming == Naming::LastDay && !self.has_windows() =>
-            {
+            Edges::Calendar(calendar) if self.naming == Naming::LastDay => {
                 calendar.list(pair.right, self.windowing.day, most, last, labels);
                 &*labels
             }

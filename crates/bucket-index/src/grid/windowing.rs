@@ -164,7 +164,7 @@ impl Windowing {
             // While both keep one spacing, starts and ends take turns.
             let take_turns = ending.step == step && first < second && second < first + step;
             let turns = if take_turns {
-                starting.even_windows().min(ending.even_windows()).min(count as i128 / 2)
+                (starting.even_windows().min(ending.even_windows()) - 1).min(count as i128 / 2)
             } else {
                 0
             };

@@ -101,6 +101,14 @@ impl Table {
         bail!("{}: there is no column {column:?}; {suggestion}", input.source.name())
     }
 
+    /// The rows of all inputs, if they all say.
+    pub(crate) fn rows(&self) -> Option<usize> {
+        self.inputs.iter().try_fold(0_usize, |rows, input| match &input.format {
+            Format::Parquet(layout) => rows.checked_add(layout.rows?),
+            Format::Ipc(_) | Format::Csv(_) => None,
+        })
+    }
+
     /// The bytes that reading `columns` will take from files, unless one is a pipe.
     fn bytes(&self, columns: &[String]) -> Option<u64> {
         let bytes = |input: &Arc<Input>| match &input.format {

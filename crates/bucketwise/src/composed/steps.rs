@@ -28,7 +28,7 @@ use crate::{
 
 #[derive(Debug)]
 pub(crate) struct Steps {
-    groups: Groups,
+    groups: Store,
     nan: Nan,
     simd: SimdLevel,
     floats: FloatReader,
@@ -37,7 +37,7 @@ pub(crate) struct Steps {
 }
 
 #[derive(Debug)]
-enum Groups {
+enum Store {
     InOrder(Vec<Trail>),
     Kept { steps: Vec<Step>, owners: Vec<u32>, groups: usize, by_group: OnceLock<Groupings> },
 }
@@ -52,8 +52,8 @@ struct Step {
 impl Steps {
     pub(crate) fn new(plan: &Plan, in_time_order: bool) -> Self {
         let groups = match in_time_order {
-            true => Groups::InOrder(Vec::new()),
-            false => Groups::Kept {
+            true => Store::InOrder(Vec::new()),
+            false => Store::Kept {
                 steps: Vec::new(),
                 owners: Vec::new(),
                 groups: 0,
@@ -74,10 +74,8 @@ impl Steps {
 
     pub(crate) fn resize(&mut self, count: usize) {
         match &mut self.groups {
-            Groups::InOrder(trails) => trails.resize(count, Trail::default()),
-            Groups::Kept { groups, by_group, .. } => {
-                (*groups, *by_group) = (count, OnceLock::new())
-            }
+            Store::InOrder(trails) => trails.resize(count, Trail::default()),
+            Store::Kept { groups, by_group, .. } => (*groups, *by_group) = (count, OnceLock::new()),
         }
     }
 
@@ -103,13 +101,13 @@ impl Steps {
             self.floats.read(self.simd, &values, 0..values.len()),
         );
         match &mut self.groups {
-            Groups::InOrder(trails) => dispatch!(self.simd, _ => {
+            Store::InOrder(trails) => dispatch!(self.simd, _ => {
                 for (id, rows) in ranges {
                     let trail = trail_of(times, values, nulls.as_ref(), rows, &mut self.present);
                     trails[id as usize] = trails[id as usize].then(trail);
                 }
             }),
-            Groups::Kept { steps, owners, by_group, .. } => {
+            Store::Kept { steps, owners, by_group, .. } => {
                 by_group.take();
                 for (id, rows) in ranges {
                     let rows =
@@ -128,7 +126,7 @@ impl Steps {
 
     /// Adds a stored list of steps to each of the groups with these `ids`.
     pub(crate) fn merge(&mut self, lists: &dyn Array, ids: &[u32]) {
-        let Groups::Kept { steps, owners, by_group, .. } = &mut self.groups else {
+        let Store::Kept { steps, owners, by_group, .. } = &mut self.groups else {
             unreachable!("only rows come in time order");
         };
         by_group.take();
@@ -141,8 +139,8 @@ impl Steps {
     /// For each of `ids`, its steps in time order as a state, or else its trail.
     pub(crate) fn read(&self, ids: &[u32], stage: Stage) -> Result<ArrayRef, Error> {
         let (steps, owners, groups, by_group) = match &self.groups {
-            Groups::InOrder(trails) => return pack(ids.iter().map(|&id| trails[id as usize])),
-            Groups::Kept { steps, owners, groups, by_group } => (steps, owners, *groups, by_group),
+            Store::InOrder(trails) => return pack(ids.iter().map(|&id| trails[id as usize])),
+            Store::Kept { steps, owners, groups, by_group } => (steps, owners, *groups, by_group),
         };
         let (mut sorted, mut lens) = (Vec::new(), Vec::with_capacity(ids.len()));
         for &id in ids {
@@ -173,9 +171,9 @@ impl Steps {
     /// Drops the first `count` groups, whose rows must all have come before those of the others.
     pub(crate) fn discard(&mut self, count: usize) {
         match &mut self.groups {
-            Groups::InOrder(trails) => drop(trails.drain(..count)),
-            Groups::Kept { .. } if count == 0 => {}
-            Groups::Kept { steps, owners, groups, by_group } => {
+            Store::InOrder(trails) => drop(trails.drain(..count)),
+            Store::Kept { .. } if count == 0 => {}
+            Store::Kept { steps, owners, groups, by_group } => {
                 let gone = owners.partition_point(|&owner| (owner as usize) < count);
                 steps.drain(..gone);
                 owners.drain(..gone);

@@ -18,7 +18,7 @@ pub(crate) struct Trail {
     area: f64,
 }
 
-/// Sums that do not wait for one another.
+/// Sums that do not wait for one another: a vector of them at the widest SIMD level.
 const LANES: usize = 8;
 
 impl Trail {

@@ -11,12 +11,12 @@ use arrow_cast::cast;
 use arrow_select::{concat::concat, interleave::interleave, take::take};
 
 use super::{
-    Held, Place, Rows,
+    Held, Rows, Slot,
     request::{Output, Way},
 };
 use crate::Error;
 
-/// With `n` real rows, place `n` is the blank, and also stands for no row.
+/// With `n` real rows, entry `n` of the pool is the blank, and also stands for no row.
 #[derive(Debug)]
 pub(super) struct Column {
     /// The real rows, the blank, and then the constant or another output that `previous` draws on.
@@ -79,7 +79,7 @@ impl Column {
         match way {
             Way::Blank => self.gather(rows, |_, _| none),
             Way::Previous(donor) => {
-                self.gather(rows, |place, number| match self.earlier[place.before as usize] {
+                self.gather(rows, |slot, number| match self.earlier[slot.before as usize] {
                     row if reaches(row, number) => {
                         if donor.is_some() {
                             none + 1 + row
@@ -90,16 +90,14 @@ impl Column {
                     _ => none,
                 })
             }
-            Way::Next => {
-                self.gather(rows, |place, number| match self.later[place.after as usize] {
-                    row if reaches(row, number) => row,
-                    _ => none,
-                })
-            }
-            Way::Constant(_) => self.gather(rows, |place, number| {
+            Way::Next => self.gather(rows, |slot, number| match self.later[slot.after as usize] {
+                row if reaches(row, number) => row,
+                _ => none,
+            }),
+            Way::Constant(_) => self.gather(rows, |slot, number| {
                 // Before a key's first row, the gap began with window 0.
-                let is_early = place.before == none && limit.is_none_or(|limit| number < limit);
-                none + u32::from(is_early || reaches(place.before, number))
+                let is_early = slot.before == none && limit.is_none_or(|limit| number < limit);
+                none + u32::from(is_early || reaches(slot.before, number))
             }),
             Way::Linear => Ok(self.interpolate(rows, held, limit)),
         }
@@ -107,25 +105,25 @@ impl Column {
 
     /// The real ones among `rows`, and for the others the entry of the pool that `filled` gives.
     #[inline(always)]
-    fn gather(&self, rows: Rows, filled: impl Fn(Place, u64) -> u32) -> Result<ArrayRef, Error> {
-        let entry = |(&place, &number): (&Place, &u64)| {
-            select_unpredictable(place.is_real, place.before, filled(place, number))
+    fn gather(&self, rows: Rows, filled: impl Fn(Slot, u64) -> u32) -> Result<ArrayRef, Error> {
+        let entry = |(&slot, &number): (&Slot, &u64)| {
+            select_unpredictable(slot.is_real, slot.before, filled(slot, number))
         };
-        self.pool.gather(rows.places.iter().zip(rows.numbers).map(entry).collect())
+        self.pool.gather(rows.slots.iter().zip(rows.numbers).map(entry).collect())
     }
 
     fn interpolate(&self, rows: Rows, held: &Held, limit: Option<u64>) -> ArrayRef {
         let (pool, none) = (self.pool.chunks[0].as_primitive::<Float64Type>(), held.keys.len());
-        let mut are_valid = vec![true; rows.places.len()];
-        let value = |((place, &label), is_valid): ((&Place, &i64), &mut bool)| {
+        let mut are_valid = vec![true; rows.slots.len()];
+        let value = |((slot, &label), is_valid): ((&Slot, &i64), &mut bool)| {
             let (from, to) = (
-                self.earlier[place.before as usize] as usize,
-                self.later[place.after as usize] as usize,
+                self.earlier[slot.before as usize] as usize,
+                self.later[slot.after as usize] as usize,
             );
             let is_short =
                 || limit.is_none_or(|limit| held.numbers[to] - held.numbers[from] - 1 <= limit);
-            if place.is_real || from == none || to == none || !is_short() {
-                let entry = if place.is_real { place.before as usize } else { none };
+            if slot.is_real || from == none || to == none || !is_short() {
+                let entry = if slot.is_real { slot.before as usize } else { none };
                 *is_valid = pool.is_valid(entry);
                 return pool.value(entry);
             }
@@ -136,7 +134,7 @@ impl Column {
                 ticks(label) / ticks(held.labels[to]).max(1.0),
             )
         };
-        let values = rows.places.iter().zip(rows.labels).zip(&mut are_valid).map(value).collect();
+        let values = rows.slots.iter().zip(rows.labels).zip(&mut are_valid).map(value).collect();
         let nulls =
             NullBuffer::new(BooleanBuffer::collect_bool(are_valid.len(), |row| are_valid[row]));
         Arc::new(Float64Array::new(values, Some(nulls).filter(|nulls| nulls.null_count() > 0)))
@@ -177,15 +175,15 @@ impl Pool {
         Ok(Self { starts: starts.collect(), chunks })
     }
 
-    fn gather(&self, places: Vec<u32>) -> Result<ArrayRef, Error> {
+    fn gather(&self, entries: Vec<u32>) -> Result<ArrayRef, Error> {
         if let [all] = &self.chunks[..] {
-            return Ok(take(all, &UInt32Array::from(places), None)?);
+            return Ok(take(all, &UInt32Array::from(entries), None)?);
         }
-        let locate = |place: u32| {
-            let chunk = self.starts.partition_point(|&start| start <= place as usize) - 1;
-            (chunk, place as usize - self.starts[chunk])
+        let locate = |entry: u32| {
+            let chunk = self.starts.partition_point(|&start| start <= entry as usize) - 1;
+            (chunk, entry as usize - self.starts[chunk])
         };
         let chunks: Vec<_> = self.chunks.iter().map(AsRef::as_ref).collect();
-        Ok(compacted(interleave(&chunks, &places.into_iter().map(locate).collect::<Vec<_>>())?))
+        Ok(compacted(interleave(&chunks, &entries.into_iter().map(locate).collect::<Vec<_>>())?))
     }
 }

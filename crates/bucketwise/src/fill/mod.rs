@@ -41,7 +41,7 @@ pub(crate) struct Filler {
     /// The keys that are being filled, in the order of their first rows in the input.
     active: Vec<u32>,
     /// By key, by real row and by output, for this round.
-    places: Vec<Place>,
+    slots: Vec<Slot>,
     successors: Vec<u32>,
     columns: Vec<Column>,
 }
@@ -56,11 +56,11 @@ struct Held {
     keys: Vec<u32>,
 }
 
-/// A key's real rows around a window. The count of the rows stands for none, and a real row is
-/// `before` itself.
+/// One key in one window, and the key's real rows around it. Their count stands for none. If the
+/// slot is itself a real row, that is `before`.
 #[derive(Debug, Clone, Copy)]
 #[repr(align(16))]
-struct Place {
+struct Slot {
     before: u32,
     after: u32,
     key: u32,
@@ -70,7 +70,7 @@ struct Place {
 /// Rows of the result.
 #[derive(Debug, Clone, Copy)]
 struct Rows<'a> {
-    places: &'a [Place],
+    slots: &'a [Slot],
     numbers: &'a [u64],
     labels: &'a [i64],
 }
@@ -88,7 +88,7 @@ impl Filler {
             numbers: 0..0,
             next_row: 0,
             active: Vec::new(),
-            places: Vec::new(),
+            slots: Vec::new(),
             successors: Vec::new(),
             columns: Vec::new(),
         }
@@ -144,7 +144,7 @@ impl Filler {
             return Ok(false);
         }
         if census.is_from_the_start && number == 0 {
-            self.active = census.spans().map(|(key, _)| key).collect();
+            self.active = census.tenures().map(|(key, _)| key).collect();
             self.active.sort_by_key(|&key| census.first_row(key));
         }
         self.active.retain(|&key| census.filled_until(key) > number);
@@ -171,21 +171,21 @@ impl Filler {
         census: &Census,
         keys: &KeyIds,
     ) -> Result<Vec<RecordBatch>, Error> {
-        let (mut places, mut numbers) =
+        let (mut slots, mut numbers) =
             (Vec::with_capacity(2 * BATCH_GROUPS), Vec::with_capacity(2 * BATCH_GROUPS));
-        while self.is_in_a_round() && places.len() < BATCH_GROUPS {
-            match self.held.numbers.get(self.next_row).map_or(u64::MAX, |&own| own) {
+        while self.is_in_a_round() && slots.len() < BATCH_GROUPS {
+            match self.held.numbers.get(self.next_row).copied().unwrap_or(u64::MAX) {
                 next if next == self.numbers.start => {
-                    self.list_window(census, &mut places, &mut numbers)
+                    self.list_window(census, &mut slots, &mut numbers)
                 }
-                next => self.list_gap(next.min(self.numbers.end), &mut places, &mut numbers),
+                next => self.list_gap(next.min(self.numbers.end), &mut slots, &mut numbers),
             }
         }
         let (labels, mut batches) = (self.windows.labels(&numbers)?, Vec::new());
         let batch = |own: Range<usize>| {
             self.batch(
                 Rows {
-                    places: &places[own.clone()],
+                    slots: &slots[own.clone()],
                     numbers: &numbers[own.clone()],
                     labels: &labels[own],
                 },
@@ -193,14 +193,14 @@ impl Filler {
                 keys,
             )
         };
-        even_batches(places.len())
+        even_batches(slots.len())
             .try_for_each(|rows| in_fitting_batches(rows, &batch, &mut batches))?;
         Ok(batches)
     }
 
     /// The number of the first window that is not certain, or that follows the last.
     fn horizon(&self, census: &Census, certain: u64) -> u64 {
-        let ends = || census.spans().map(|(key, _)| census.filled_until(key));
+        let ends = || census.tenures().map(|(key, _)| census.filled_until(key));
         // Until the input ends, any key may come back, and a new one may have to be filled from the start.
         let spanned = match census.is_closed {
             true => ends().max(),
@@ -208,7 +208,8 @@ impl Filler {
             false => ends().min(),
         };
         let (spanned, limit) = (spanned.unwrap_or(0), fill_of(&self.plan).limit);
-        let waiting = || census.spans().filter(|(_, span)| !census.is_closed || span.end > certain);
+        let waiting =
+            || census.tenures().filter(|(_, tenure)| !census.is_closed || tenure.end > certain);
         let known = self.known.iter().flat_map(|(_, known)| {
             waiting().map(|(key, _)| known.get(key as usize).map_or(0, |own| *own))
         });
@@ -221,10 +222,10 @@ impl Filler {
     /// Keeps the rows that have not been given, and those that active keys may yet draw on.
     fn drop_spent_rows(&mut self) -> Result<(), Error> {
         let mut is_kept = vec![false; self.next_row];
-        for place in self.active.iter().filter_map(|&key| self.places.get(key as usize)) {
+        for slot in self.active.iter().filter_map(|&key| self.slots.get(key as usize)) {
             let sources =
-                self.columns.iter().filter_map(|column| column.earlier.get(place.before as usize));
-            let sources = sources.chain([&place.before]).map(|&row| row as usize);
+                self.columns.iter().filter_map(|column| column.earlier.get(slot.before as usize));
+            let sources = sources.chain([&slot.before]).map(|&row| row as usize);
             sources.filter(|&row| row < self.next_row).for_each(|row| is_kept[row] = true);
         }
         self.next_row = is_kept.iter().filter(|is_kept| **is_kept).count();
@@ -233,79 +234,79 @@ impl Filler {
 
     fn link(&mut self, key_count: usize) {
         let (keys, none) = (&self.held.keys, self.held.keys.len() as u32);
-        self.places.clear();
-        self.places.extend((0..key_count as u32).map(|key| Place {
+        self.slots.clear();
+        self.slots.extend((0..key_count as u32).map(|key| Slot {
             before: none,
             after: none,
             key,
             is_real: false,
         }));
-        (0..self.next_row).for_each(|row| self.places[keys[row] as usize].before = row as u32);
+        (0..self.next_row).for_each(|row| self.slots[keys[row] as usize].before = row as u32);
         self.successors.resize(keys.len(), none);
         for row in (self.next_row..keys.len()).rev() {
             self.successors[row] =
-                std::mem::replace(&mut self.places[keys[row] as usize].after, row as u32);
+                std::mem::replace(&mut self.slots[keys[row] as usize].after, row as u32);
         }
     }
 
     /// Lists the rows of the next window, which has real ones.
     #[inline(always)]
-    fn list_window(&mut self, census: &Census, places: &mut Vec<Place>, numbers: &mut Vec<u64>) {
+    fn list_window(&mut self, census: &Census, slots: &mut Vec<Slot>, numbers: &mut Vec<u64>) {
         let (held, number, first_real, known) =
             (&self.held, self.numbers.start, self.next_row, self.active.len());
         let mut is_any_done = false;
         while held.numbers.get(self.next_row) == Some(&number) {
-            let place = &mut self.places[held.keys[self.next_row] as usize];
-            if place.before as usize == held.keys.len() && !census.is_from_the_start {
-                self.active.push(place.key);
+            let slot = &mut self.slots[held.keys[self.next_row] as usize];
+            if slot.before as usize == held.keys.len() && !census.is_from_the_start {
+                self.active.push(slot.key);
             }
-            *place = Place {
+            *slot = Slot {
                 before: self.next_row as u32,
                 after: self.successors[self.next_row],
-                ..*place
+                ..*slot
             };
-            places.push(Place { is_real: true, ..*place });
-            is_any_done |= census.filled_until(place.key) == number + 1;
+            slots.push(Slot { is_real: true, ..*slot });
+            is_any_done |= census.filled_until(slot.key) == number + 1;
             self.next_row += 1;
         }
         if self.active.len() > known {
             self.active.sort_by_key(|&key| census.first_row(key));
         }
         if self.active.len() > self.next_row - first_real {
-            let all = self.active.iter().map(|&key| self.places[key as usize]);
+            let all = self.active.iter().map(|&key| self.slots[key as usize]);
             let is_real =
-                |place: &Place| (first_real..self.next_row).contains(&(place.before as usize));
-            let (mut end, room) = (places.len(), places.len() + self.active.len());
-            places.resize(room, places[end - 1]);
-            for place in all {
-                places[end] = place;
-                end += usize::from(!is_real(&place));
+                |slot: &Slot| (first_real..self.next_row).contains(&(slot.before as usize));
+            let (mut end, room) = (slots.len(), slots.len() + self.active.len());
+            slots.resize(room, slots[end - 1]);
+            for slot in all {
+                slots[end] = slot;
+                end += usize::from(!is_real(&slot));
             }
-            places.truncate(end);
+            slots.truncate(end);
         }
         if is_any_done && census.is_closed {
             self.active.retain(|&key| census.filled_until(key) > number + 1);
         }
-        numbers.resize(places.len(), number);
+        numbers.resize(slots.len(), number);
         self.numbers.start += 1;
     }
 
     /// Lists some of the windows before the number `until`, which have no real rows.
     #[inline(always)]
-    fn list_gap(&mut self, until: u64, places: &mut Vec<Place>, numbers: &mut Vec<u64>) {
-        let room = (BATCH_GROUPS - places.len()) as u64;
+    fn list_gap(&mut self, until: u64, slots: &mut Vec<Slot>, numbers: &mut Vec<u64>) {
+        let room = (BATCH_GROUPS - slots.len()) as u64;
         let all = self.numbers.start..until;
         self.numbers.start = match self.active[..] {
             [] => until,
             [key] => {
                 let end = until.min(all.start.saturating_add(room));
                 numbers.extend(all.start..end);
-                places.resize(numbers.len(), self.places[key as usize]);
+                slots.resize(numbers.len(), self.slots[key as usize]);
                 end
             }
             _ => {
-                places.extend(self.active.iter().map(|&key| self.places[key as usize]));
-                numbers.resize(places.len(), all.start);
+                slots.extend(self.active.iter().map(|&key| self.slots[key as usize]));
+                numbers.resize(slots.len(), all.start);
                 all.start + 1
             }
         };
@@ -315,9 +316,8 @@ impl Filler {
         let (fill, mut columns) =
             (fill_of(&self.plan), vec![grid.label_array(rows.labels.to_vec())]);
         if !self.plan.keys.is_empty() {
-            columns.extend(
-                keys.arrays(&rows.places.iter().map(|place| place.key).collect::<Vec<_>>())?,
-            );
+            columns
+                .extend(keys.arrays(&rows.slots.iter().map(|slot| slot.key).collect::<Vec<_>>())?);
         }
         for (column, output) in self.columns.iter().zip(&fill.outputs) {
             columns.push(column.array(&output.way, rows, &self.held, fill.limit)?);

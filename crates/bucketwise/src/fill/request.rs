@@ -2,14 +2,15 @@
 
 use std::{convert::Infallible, str::FromStr, sync::Arc};
 
+use agg_core::WordType;
 use arrow_array::{
     Array, ArrayRef, Int64Array, StringArray, cast::AsArray, new_null_array, types::Float64Type,
 };
-use arrow_cast::{CastOptions, cast, cast_with_options};
+use arrow_cast::cast;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use crate::{
-    Error, Function, Suggestion,
+    Agg, Error, Function, Moment, Suggestion,
     output::arranged,
     plan::{Plan, Stage},
 };
@@ -54,6 +55,9 @@ pub(crate) struct Fills {
     pub(crate) all: Option<Fill>,
     pub(crate) named: Vec<(String, Fill)>,
     pub(crate) limit: Option<usize>,
+    /// Whether the range has these bounds, up to which every key is then filled.
+    pub(crate) has_start: bool,
+    pub(crate) has_end: bool,
 }
 
 /// Those, checked against the outputs.
@@ -62,7 +66,6 @@ pub(crate) struct FillPlan {
     pub(crate) schema: SchemaRef,
     pub(super) outputs: Vec<Output>,
     pub(super) limit: Option<u64>,
-    /// Whether the range has these bounds, up to which every key is then filled.
     pub(crate) has_start: bool,
     pub(crate) has_end: bool,
 }
@@ -85,8 +88,8 @@ pub(super) enum Way {
 }
 
 impl Fills {
-    /// `None` if empty buckets are left out. `bounds` says whether the range has a start and an end.
-    pub(crate) fn plan(&self, plan: &Plan, bounds: [bool; 2]) -> Result<Option<FillPlan>, Error> {
+    /// `None` if empty buckets are left out.
+    pub(crate) fn plan(&self, plan: &Plan) -> Result<Option<FillPlan>, Error> {
         if self.all.is_none() && self.named.is_empty() {
             return self.limit.map_or(Ok(None), |_| Err(Error::LimitWithoutFill));
         }
@@ -113,7 +116,8 @@ impl Fills {
             );
             outputs.push(output);
         }
-        let ([has_start, has_end], limit) = (bounds, self.limit.map(|limit| limit as u64));
+        let (has_start, has_end, limit) =
+            (self.has_start, self.has_end, self.limit.map(|limit| limit as u64));
         Ok(Some(FillPlan {
             schema: Arc::new(Schema::new(fields)),
             outputs,
@@ -136,24 +140,34 @@ impl Fills {
         let named =
             |name: &str| self.named.iter().rfind(|(own, _)| own == name).map(|(_, fill)| fill);
         // Nothing happened in an empty bucket, so there is nothing to count or add up.
-        let is_activity = matches!(agg.function(), Count | Size | NUnique | Sum | Fsum);
+        let is_activity = |agg: &Agg| matches!(agg.function(), Count | Size | NUnique | Sum | Fsum);
         let fill = named(field.name())
             .or(named(agg.name()))
-            .or(self.all.as_ref().filter(|_| !is_activity));
+            .or(self.all.as_ref().filter(|_| !is_activity(agg)));
         let refuse = |problem| Error::Fill {
             name: field.name().clone(),
             data_type: data_type.clone(),
             problem,
         };
+        let problem = |text: &str| {
+            format!("{text:?}; use null, previous, next, linear or a value of that type")
+        };
         let (way, blank) = match fill {
-            None => (Way::Blank, blank),
+            // A misspelt word is a constant, and must not pass just because there are only sums.
+            None => match &self.all {
+                Some(Fill::Constant(text))
+                    if text.parse::<f64>().is_err()
+                        && plan.settings.aggs.iter().all(is_activity) =>
+                {
+                    return Err(refuse(problem(text)));
+                }
+                _ => (Way::Blank, blank),
+            },
             Some(Fill::Null) => (Way::Blank, new_null_array(data_type, 1)),
-            Some(Fill::Constant(text)) => {
-                let problem = || {
-                    format!("{text:?}; use null, previous, next, linear or a value of that type")
-                };
-                (Way::Constant(constant(text, data_type).ok_or_else(|| refuse(problem()))?), blank)
-            }
+            Some(Fill::Constant(text)) => (
+                Way::Constant(constant(text, data_type).ok_or_else(|| refuse(problem(text)))?),
+                blank,
+            ),
             // The close is an `ohlc`'s last output, and any other aggregate has only one.
             Some(Fill::Previous) => {
                 let last = plan.outputs.partition_point(|(own, _)| *own <= place) - 1;
@@ -189,17 +203,30 @@ fn blanks(plan: &Plan) -> Result<Vec<ArrayRef>, Error> {
 
 /// The value of `data_type` that `text` spells, if there is one.
 fn constant(text: &str, data_type: &DataType) -> Option<ArrayRef> {
-    let strict = CastOptions { safe: false, ..CastOptions::default() };
-    let read =
-        |text: &str| cast_with_options(&StringArray::from(vec![text]), data_type, &strict).ok();
-    // `0.0` is an integer too.
-    let whole = text
-        .split_once('.')
-        .filter(|(_, rest)| data_type.is_integer() && rest.bytes().all(|digit| digit == b'0'));
-    let value = read(whole.map_or(text, |(digits, _)| digits)).filter(|value| value.is_valid(0))?;
-    // A cast rounds to a decimal's scale.
-    let number = |array: &dyn Array| {
-        Some(cast(array, &DataType::Float64).ok()?.as_primitive::<Float64Type>().value(0))
+    use DataType::{Date32, Date64, Duration, Float64, Timestamp};
+    if matches!(data_type, Timestamp(..) | Date32 | Date64 | Duration(_)) {
+        let ticks = text.parse::<Moment>().ok()?.ticks(data_type).ok()?;
+        return Some(WordType::write(vec![ticks], None, data_type));
+    }
+    let read = |text: &str, data_type| {
+        cast(&StringArray::from(vec![text]), data_type).ok().filter(|value| value.is_valid(0))
     };
-    (!data_type.is_decimal() || number(&value) == text.trim().parse().ok()).then_some(value)
+    // `0.0` is an integer too.
+    let is_whole = |(_, rest): &(&str, &str)| {
+        data_type.is_integer() && rest.bytes().all(|digit| digit == b'0')
+    };
+    let value =
+        read(text.split_once('.').filter(is_whole).map_or(text, |(digits, _)| digits), data_type)?;
+    // A cast would round to a decimal's scale, and take a narrow float to infinity.
+    let number = |array: &dyn Array| {
+        Some(cast(array, &Float64).ok()?.as_primitive::<Float64Type>().value(0))
+    };
+    let is_kept = match data_type {
+        _ if data_type.is_decimal() => number(&value)? == number(&read(text, &Float64)?)?,
+        _ if data_type.is_floating() => {
+            number(&value)?.is_finite() == number(&read(text, &Float64)?)?.is_finite()
+        }
+        _ => true,
+    };
+    is_kept.then_some(value)
 }

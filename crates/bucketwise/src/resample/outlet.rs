@@ -9,7 +9,7 @@ use crate::{
     Error,
     partial::Stored,
     plan::{Plan, Stage},
-    windows::Finisher,
+    windows::{Finisher, census::InputRows},
 };
 
 #[derive(Debug)]
@@ -77,8 +77,8 @@ impl Outlet {
         Ok(())
     }
 
-    /// The next batch of the result that is certain, when the input has had `input_rows`.
-    pub(super) fn next(&mut self, input_rows: usize) -> Result<Option<RecordBatch>, Error> {
+    /// The next batch of the result that is certain.
+    pub(super) fn next(&mut self, input_rows: InputRows) -> Result<Option<RecordBatch>, Error> {
         match &mut self.finisher {
             Some(finisher) => finisher.next(input_rows).inspect_err(|_| self.finisher = None),
             None => Ok(self.ready.pop_front()),
@@ -93,6 +93,6 @@ impl Outlet {
         input_rows: usize,
     ) -> Result<Vec<RecordBatch>, Error> {
         self.close(grid, groups)?;
-        std::iter::from_fn(|| self.next(input_rows).transpose()).collect()
+        std::iter::from_fn(|| self.next(InputRows::InAll(input_rows)).transpose()).collect()
     }
 }

@@ -16,6 +16,7 @@ use crate::{
     Aggregated, Error, hashed,
     plan::{Plan, Stage},
     table::Table,
+    windows::census::InputRows,
 };
 
 /// A resample that takes its input a batch at a time. See [`Resample::stream`](super::Resample::stream).
@@ -33,6 +34,7 @@ pub struct ResampleStream {
     order: Order,
     mode: Mode,
     outlet: Outlet,
+    expected_rows: Option<usize>,
     /// The least and greatest time in range that a survey has seen.
     surveyed: Option<RangeInclusive<i64>>,
     is_surveyed: bool,
@@ -72,6 +74,7 @@ impl ResampleStream {
             grid,
             order,
             mode,
+            expected_rows: None,
             surveyed: None,
             is_surveyed: false,
             clock: i64::MIN,
@@ -87,6 +90,12 @@ impl ResampleStream {
     /// The names of the input's columns that are read: the time column first, and each once.
     pub fn input_columns(&self) -> impl Iterator<Item = &str> {
         self.table.plan.columns.iter().map(|column| column.name.as_str())
+    }
+
+    /// Says how many rows the input has in all. [`max_rows`](super::Resample::max_rows) then counts
+    /// from those, and not from the rows so far, so a range that is too long is refused at once.
+    pub fn expect_rows(&mut self, rows: usize) {
+        self.expected_rows = Some(rows);
     }
 
     /// Whether a [survey](Self::survey) would spare the stream from holding its input.
@@ -208,8 +217,13 @@ impl ResampleStream {
     /// [`max_rows`](super::Resample::max_rows) beyond the input so far. The stream cannot go on.
     pub fn take(&mut self) -> impl Iterator<Item = Result<RecordBatch, Error>> {
         let collected = self.collect().err().map(Err);
-        let next = || {
-            let next = self.outlet.next(self.table.input_rows());
+        let pushed = self.table.input_rows();
+        let rows = self
+            .expected_rows
+            .filter(|&rows| rows >= pushed)
+            .map_or(InputRows::SoFar(pushed), InputRows::InAll);
+        let next = move || {
+            let next = self.outlet.next(rows);
             next.inspect_err(|_| self.has_failed = true).transpose()
         };
         collected.into_iter().chain(std::iter::from_fn(next))

@@ -8,6 +8,7 @@ use super::Resample;
 use crate::{
     Error,
     columns::{self, Column},
+    fill::Fills,
     plan::Timeline,
 };
 
@@ -26,8 +27,11 @@ pub(super) fn timeline(request: &Resample, schemas: &[SchemaRef]) -> Result<Time
         order,
         follows_end,
         description: describe(request),
-        fills: request.fills.clone(),
-        bounds: [request.grid.start.is_some(), request.grid.end.is_some()],
+        fills: Fills {
+            has_start: request.grid.start.is_some(),
+            has_end: request.grid.end.is_some(),
+            ..request.fills.clone()
+        },
         max_rows: request.max_rows,
     })
 }

@@ -7,9 +7,9 @@ use crate::{Error, plan::Plan};
 #[derive(Debug)]
 pub(crate) struct Census {
     /// By key.
-    spans: Vec<Span>,
-    /// Whether every key is filled, and from window 0.
+    tenures: Vec<Tenure>,
     is_filled: bool,
+    /// Whether every key is filled from window 0.
     pub(crate) is_from_the_start: bool,
     /// The number after the last window, if every key is filled up to there.
     end: Option<u64>,
@@ -19,16 +19,23 @@ pub(crate) struct Census {
     max_rows: usize,
 }
 
+/// The rows of the input, beyond which the limit counts.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum InputRows {
+    InAll(usize),
+    SoFar(usize),
+}
+
 /// The windows of one key.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Span {
+pub(crate) struct Tenure {
     /// The number after the last that holds a row.
     pub(crate) end: u64,
     /// The first of the input's rows that is in one.
     pub(crate) first_row: i64,
 }
 
-impl Span {
+impl Tenure {
     /// That of a key with no row in any window.
     const NONE: Self = Self { end: 0, first_row: i64::MAX };
 
@@ -46,7 +53,7 @@ impl Census {
         // Without keys there is one series to fill, even if it has no rows.
         let has_series = is_from_the_start && plan.keys.is_empty();
         Self {
-            spans: vec![if has_series { Span { end: 0, first_row: 0 } } else { Span::NONE }],
+            tenures: vec![if has_series { Tenure { end: 0, first_row: 0 } } else { Tenure::NONE }],
             is_filled: plan.fill.is_some(),
             is_from_the_start,
             end: is_to_the_end.then(end),
@@ -64,31 +71,30 @@ impl Census {
         first_rows: &[i64],
         key_count: usize,
     ) {
-        self.spans.resize(key_count.max(1), Span::NONE);
+        self.tenures.resize(key_count.max(1), Tenure::NONE);
         let (is_filled, is_from_the_start, mut rows) =
             (self.is_filled, self.is_from_the_start, self.rows);
-        let mut count = |span: &mut Span, windows: &Range<u64>, first_row: i64| {
+        let mut count = |tenure: &mut Tenure, windows: &Range<u64>, first_row: i64| {
             if !windows.is_empty() {
-                let has_no_gap = is_filled && (is_from_the_start || span.exists());
+                let has_no_gap = is_filled && (is_from_the_start || tenure.exists());
                 rows += u128::from(
-                    windows.end - if has_no_gap { span.end } else { span.end.max(windows.start) },
+                    windows.end
+                        - if has_no_gap { tenure.end } else { tenure.end.max(windows.start) },
                 );
-                *span = Span { end: windows.end, first_row: span.first_row.min(first_row) };
+                *tenure = Tenure { end: windows.end, first_row: tenure.first_row.min(first_row) };
             }
         };
         let panes = windows.iter().zip(first_rows);
-        if let [only] = &mut self.spans[..] {
-            let mut span = *only;
-            panes.for_each(|(windows, &row)| count(&mut span, windows, row));
-            *only = span;
+        if let [only] = &mut self.tenures[..] {
+            let mut tenure = *only;
+            panes.for_each(|(windows, &row)| count(&mut tenure, windows, row));
+            *only = tenure;
         } else {
             panes.zip(keys).for_each(|((windows, &row), &key)| {
-                count(&mut self.spans[key as usize], windows, row)
+                count(&mut self.tenures[key as usize], windows, row)
             });
         }
-        // Where numbers run out, windows cannot be told apart.
-        let is_numbered = windows.last().is_none_or(|windows| windows.end < u64::MAX);
-        self.rows = if is_numbered { rows } else { rows.max(1 << 65) };
+        self.rows = rows;
     }
 
     pub(super) fn close(&mut self) {
@@ -97,12 +103,16 @@ impl Census {
     }
 
     /// Fails if the result is over the limit. The windows before `certain` will get no more rows.
-    pub(super) fn check(&self, input_rows: usize, certain: u64) -> Result<(), Error> {
-        // An idle feed is filled past its keys' last rows. That need not be counted key by key
-        // while all keys together could not pass the limit.
+    pub(super) fn check(&self, input: InputRows, certain: u64) -> Result<(), Error> {
+        // Keys are filled past their last rows: to the end, or on an idle feed so far. That need not
+        // be counted key by key while all keys together could not pass the limit.
+        let (input_rows, reach) = match input {
+            InputRows::InAll(rows) => (rows, u64::MAX),
+            InputRows::SoFar(rows) => (rows, certain),
+        };
         let limit = input_rows as u128 + self.max_rows as u128;
-        let idle = self.end.filter(|_| !self.is_closed).map_or(0, |end| end.min(certain));
-        let may_pass = self.rows + u128::from(idle) * self.spans.len() as u128 > limit;
+        let idle = self.end.filter(|_| !self.is_closed).map_or(0, |end| end.min(reach));
+        let may_pass = self.rows + u128::from(idle) * self.tenures.len() as u128 > limit;
         match self.rows + if may_pass { self.rows_after_the_last(idle) } else { 0 } {
             rows if rows > limit => Err(Error::TooManyBuckets { rows, max_rows: self.max_rows }),
             _ => Ok(()),
@@ -111,32 +121,34 @@ impl Census {
 
     /// Gives each of the `old` keys its `new` id, and forgets the others.
     pub(super) fn rename(&mut self, old: &[u32], new: &[u32], key_count: usize) {
-        let mut spans = vec![Span::NONE; key_count];
-        old.iter().zip(new).for_each(|(&old, &new)| spans[new as usize] = self.spans[old as usize]);
-        self.spans = spans;
+        let mut tenures = vec![Tenure::NONE; key_count];
+        old.iter()
+            .zip(new)
+            .for_each(|(&old, &new)| tenures[new as usize] = self.tenures[old as usize]);
+        self.tenures = tenures;
     }
 
     /// The keys that have windows.
-    pub(crate) fn spans(&self) -> impl Iterator<Item = (u32, &Span)> {
-        (0..).zip(&self.spans).filter(|(_, span)| span.exists())
+    pub(crate) fn tenures(&self) -> impl Iterator<Item = (u32, &Tenure)> {
+        (0..).zip(&self.tenures).filter(|(_, tenure)| tenure.exists())
     }
 
     pub(crate) fn key_count(&self) -> usize {
-        self.spans.len()
+        self.tenures.len()
     }
 
     pub(crate) fn first_row(&self, key: u32) -> i64 {
-        self.spans[key as usize].first_row
+        self.tenures[key as usize].first_row
     }
 
     /// The number after the last window that the key is filled in.
     #[inline]
     pub(crate) fn filled_until(&self, key: u32) -> u64 {
-        self.end.unwrap_or(self.spans[key as usize].end)
+        self.end.unwrap_or(self.tenures[key as usize].end)
     }
 
     /// The rows that fill every key from its last row up to the window `end`.
     fn rows_after_the_last(&self, end: u64) -> u128 {
-        self.spans().map(|(_, span)| u128::from(end.saturating_sub(span.end))).sum()
+        self.tenures().map(|(_, tenure)| u128::from(end.saturating_sub(tenure.end))).sum()
     }
 }

@@ -20,8 +20,7 @@ impl<T: Copy> Lists<T> {
     }
 
     pub(super) fn extend(&mut self, items: &[T], lens: impl Iterator<Item = usize>) {
-        let mut end = self.items.len();
-        self.offsets.extend(lens.map(|len| (end += len, end).1));
+        lens.for_each(|len| self.offsets.push(self.offsets[self.offsets.len() - 1] + len));
         self.items.extend_from_slice(items);
     }
 

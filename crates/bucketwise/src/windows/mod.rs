@@ -20,7 +20,7 @@ use bucket_index::{Grid, Windows};
 use hash_grouper::Grouper;
 
 use self::{
-    census::Census,
+    census::{Census, InputRows},
     panes::Panes,
     schedule::{Round, Schedule},
 };
@@ -108,7 +108,10 @@ impl Finisher {
             *time = latest;
         }
         let windows = self.windows.holding_each(&times);
-        let Some(Range { start, .. }) = windows.last() else { return Ok(()) };
+        let Some(Range { start, end }) = windows.last() else { return Ok(()) };
+        if *end == u64::MAX {
+            return Err(Error::TooManyWindows);
+        }
         (self.latest, self.open) = (latest, self.open.max(*start));
         let (mut keys, first_rows) =
             (vec![0; windows.len()], columns[0].as_primitive::<Int64Type>().values());
@@ -133,7 +136,7 @@ impl Finisher {
     }
 
     /// The next batch of the result that is certain. It may have `max_rows` beyond the `input_rows`.
-    pub(crate) fn next(&mut self, input_rows: usize) -> Result<Option<RecordBatch>, Error> {
+    pub(crate) fn next(&mut self, input_rows: InputRows) -> Result<Option<RecordBatch>, Error> {
         self.census.check(input_rows, self.open)?;
         while self.ready.is_empty() {
             if let Some(filler) = &mut self.filler

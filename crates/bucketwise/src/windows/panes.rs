@@ -17,7 +17,7 @@ use crate::{
     plan::Plan,
 };
 
-/// The held values that one thread reads at a time: few enough to stay in cache.
+/// The held values that one thread reads at a time: 512 KiB, which stays in its own cache.
 const SHARE_VALUES: usize = 64 * 1024;
 
 #[derive(Debug)]

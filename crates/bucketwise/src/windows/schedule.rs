@@ -96,7 +96,7 @@ impl Schedule {
         if let Some(chains) = &mut self.chains {
             self.at = walk(chains, &self.windows, self.at, until, round);
         } else {
-            let mut run = Run { linked: self.at.high };
+            let mut run = Unkeyed { linked: self.at.high };
             self.at = walk(&mut run, &self.windows, self.at, until, round);
             run.link_prefixes(self.at, &mut round.links);
             round.keys.resize(round.numbers.len(), 0);
@@ -162,19 +162,19 @@ fn walk(
 }
 
 /// The panes of a resample without keys.
-struct Run {
+struct Unkeyed {
     /// The panes before this have their prefixes.
     linked: usize,
 }
 
-impl Run {
+impl Unkeyed {
     fn link_prefixes(&mut self, at: Place, links: &mut Links) {
         links.forwards.runs.push(self.linked.saturating_sub(1).max(at.middle)..at.high);
         self.linked = at.high;
     }
 }
 
-impl Members for Run {
+impl Members for Unkeyed {
     #[inline(always)]
     fn leave(&mut self, _: Place) {}
 

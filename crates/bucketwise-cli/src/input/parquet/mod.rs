@@ -33,13 +33,18 @@ pub(super) struct Layout {
     schema: SchemaRef,
     /// The stored size of each column.
     sizes: Vec<u64>,
+    pub(super) rows: Option<usize>,
 }
 
 impl Layout {
     pub(super) fn read(source: &Source) -> Result<Self> {
         let footer = footer::load(&source.cursor(None)?).context(DAMAGED)?;
         let schema = Schema::new(footer.schema().fields().clone());
-        Ok(Self { schema: schema.into(), sizes: column_sizes(&footer) })
+        Ok(Self {
+            schema: schema.into(),
+            sizes: column_sizes(&footer),
+            rows: footer.metadata().file_metadata().num_rows().try_into().ok(),
+        })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
