@@ -1,11 +1,9 @@
 //! Finds named columns in schemas and batches, whose types and order may vary.
 
-use std::sync::Arc;
-
 use agg_core::{common_type, decoded_type};
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Schema, SchemaRef};
 
 use crate::{Error, Suggestion};
 
@@ -115,49 +113,4 @@ pub(crate) fn names(schemas: &[SchemaRef], test: impl Fn(&DataType) -> bool) -> 
     let fields = schemas.iter().flat_map(|schema| schema.fields());
     let passing = fields.filter(|field| test(decoded_type(field.data_type())));
     passing.map(|field| field.name().as_str()).filter(|name| seen.insert(*name)).collect()
-}
-
-/// Cuts chunked columns into batches wherever any of them has a boundary. Nothing is copied.
-pub(crate) fn to_batches(columns: &[(&str, &[ArrayRef])]) -> Result<Vec<RecordBatch>, Error> {
-    let rows = |chunks: &[ArrayRef]| chunks.iter().map(|chunk| chunk.len()).sum::<usize>();
-    let &(first, first_chunks) = columns.first().ok_or(Error::NoSchema)?;
-    if let Some(&(name, chunks)) =
-        columns.iter().find(|(_, chunks)| rows(chunks) != rows(first_chunks))
-    {
-        let (name, other) = (name.to_owned(), first.to_owned());
-        return Err(Error::UnequalLengths {
-            name,
-            rows: rows(chunks),
-            other,
-            other_rows: rows(first_chunks),
-        });
-    }
-    if columns.iter().any(|(_, chunks)| chunks.is_empty()) {
-        return Err(Error::NoSchema);
-    }
-
-    // Each column's remaining chunks, and the rows already taken from the first of them.
-    let mut cursors: Vec<_> = columns.iter().map(|&(_, chunks)| (chunks, 0)).collect();
-    let mut batches = Vec::new();
-    loop {
-        let len = cursors.iter().map(|(chunks, taken)| chunks[0].len() - taken).min().unwrap_or(0);
-        let arrays: Vec<_> =
-            cursors.iter().map(|(chunks, taken)| chunks[0].slice(*taken, len)).collect();
-        let fields = columns.iter().zip(&arrays);
-        let fields =
-            fields.map(|((name, _), array)| Field::new(*name, array.data_type().clone(), true));
-        batches
-            .push(RecordBatch::try_new(Arc::new(Schema::new(fields.collect::<Vec<_>>())), arrays)?);
-
-        let mut has_moved = false;
-        for (chunks, taken) in &mut cursors {
-            *taken += len;
-            if *taken == chunks[0].len() && chunks.len() > 1 {
-                (*chunks, *taken, has_moved) = (&chunks[1..], 0, true);
-            }
-        }
-        if !has_moved {
-            return Ok(batches);
-        }
-    }
 }

@@ -97,6 +97,11 @@ pub enum Error {
         /// What is wrong.
         cause: agg_core::Error,
     },
+    /// An extreme was asked of a dictionary that has an order of its own.
+    #[error(
+        "column {0:?} has ordered categories, and extremes go by value; cast it to its values or to its codes"
+    )]
+    OrderedCategories(String),
     /// A group-by was asked for a function that goes by time.
     #[error("{0} goes by time, so it is only for a resample")]
     NeedsTimes(Function),
@@ -146,8 +151,8 @@ pub enum Error {
         /// The same in others.
         other: String,
     },
-    /// A join has no key columns.
-    #[error("a join needs at least one key column")]
+    /// A call that goes by key has no key columns.
+    #[error("this needs at least one key column")]
     NoKeys,
     /// A key has 64-bit integers and floats, which no type holds both of exactly.
     #[error(
@@ -225,6 +230,9 @@ pub enum Error {
     /// The stream was given more after it was closed.
     #[error("the stream is closed, and takes no more input")]
     StreamClosed,
+    /// The caller [asked](crate::interruptible) for the work to stop.
+    #[error("the work was interrupted")]
+    Interrupted,
     /// The stated number of threads could not be started.
     #[error("could not start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),

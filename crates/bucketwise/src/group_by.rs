@@ -1,12 +1,12 @@
 //! The request to aggregate by key, and its stream.
 
-use std::sync::Arc;
+use std::{num::NonZeroUsize, sync::Arc};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 
 use crate::{
-    Aggregated, Error, hashed,
+    Aggregated, Error, hashed, interrupt,
     partial::{self, Partition},
     plan::{Plan, Stage},
     settings::{Settings, setters},
@@ -57,7 +57,7 @@ impl GroupBy {
     /// The reader fails, or as [`run`](Self::run).
     pub fn run_reader(&self, mut reader: impl RecordBatchReader) -> Result<Aggregated, Error> {
         let mut stream = self.stream(&[reader.schema()])?;
-        reader.try_for_each(|batch| stream.push(&batch?))?;
+        reader.try_for_each(|batch| interrupt::check().and_then(|()| stream.push(&batch?)))?;
         stream.finish()
     }
 
@@ -99,13 +99,27 @@ impl GroupBy {
         )
     }
 
+    /// Splits `states` by their keys into `parts` that can each be merged alone, for a result that is
+    /// too large for one machine. A key is in the same part for all states of one release.
+    ///
+    /// # Errors
+    ///
+    /// There are no keys, or as [`combine`](Self::combine).
+    pub fn split(
+        &self,
+        states: &[RecordBatch],
+        parts: NonZeroUsize,
+    ) -> Result<Vec<Aggregated>, Error> {
+        partial::split(&self.table_of(Stage::Partial, states)?, parts)
+    }
+
     /// Merges `states` into fewer states, for a merge in several steps.
     ///
     /// # Errors
     ///
     /// As [`merge`](Self::merge), except that no sum overflows yet.
     pub fn combine(&self, states: &[RecordBatch]) -> Result<Aggregated, Error> {
-        self.merge_to(Stage::Partial, states)
+        group(&self.table_of(Stage::Partial, states)?)
     }
 
     /// Merges `states`, in any order, and finishes them.
@@ -115,12 +129,13 @@ impl GroupBy {
     /// There are none, or they are damaged, of another request or format version, or of columns
     /// whose types differ. Or a sum overflows.
     pub fn merge(&self, states: &[RecordBatch]) -> Result<Aggregated, Error> {
-        self.merge_to(Stage::Finished, states)
+        group(&self.table_of(Stage::Finished, states)?)
     }
 
-    fn merge_to(&self, stage: Stage, states: &[RecordBatch]) -> Result<Aggregated, Error> {
-        let request = partial::describe(&self.settings, None);
-        group(&partial::table(states, &request, stage, |input| self.plan(&[input]))?)
+    fn table_of(&self, stage: Stage, states: &[RecordBatch]) -> Result<Table, Error> {
+        partial::table(states, &partial::describe(&self.settings, None), stage, |input| {
+            self.plan(&[input])
+        })
     }
 
     fn plan(&self, schemas: &[SchemaRef]) -> Result<Plan, Error> {

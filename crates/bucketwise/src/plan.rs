@@ -294,6 +294,16 @@ impl Plan {
         {
             return Err(Error::NeedsTimes(function));
         }
+        let is_extreme = |function: &Function| {
+            matches!(function, Function::Min | Function::Max | Function::Ohlc)
+                || is_timed(&function)
+        };
+        let mut fields = schemas.iter().filter_map(|schema| schema.field_with_name(name).ok());
+        if functions.iter().any(is_extreme)
+            && fields.any(|field| field.dict_is_ordered() == Some(true))
+        {
+            return Err(Error::OrderedCategories(name.to_owned()));
+        }
         let column = self.column(name, schemas)?;
         let partner = match aggs[0].weight() {
             Some(weight) => Some(self.column(weight, schemas)?),

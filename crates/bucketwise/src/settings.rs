@@ -102,7 +102,7 @@ macro_rules! setters {
         }
 
         /// Uses at most `count` threads, the caller's among them, instead of the current rayon
-        /// pool. Small inputs stay on the calling thread either way.
+        /// pool. The others are kept for later calls. Small inputs stay on the calling thread either way.
         pub fn threads(mut self, count: std::num::NonZeroUsize) -> Self {
             self.settings.threads = $crate::threads::Threads::stated(count);
             self

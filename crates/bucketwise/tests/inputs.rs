@@ -67,11 +67,24 @@ fn a_zone_settles_batches_in_different_zones() {
     assert_eq!(&result.batches[0]["time_size"], &integers(&[2]));
 }
 
+fn cut_alike(
+    times: &[ArrayRef],
+    values: &[ArrayRef],
+) -> Result<Vec<RecordBatch>, bucketwise::Error> {
+    let column = |name, chunks: &[ArrayRef]| {
+        (
+            arrow_schema::Field::new(name, chunks[0].data_type().clone(), true).into(),
+            chunks.to_vec(),
+        )
+    };
+    bucketwise::to_batches(vec![column("time", times), column("x", values)])
+}
+
 #[test]
 fn columns_may_be_cut_differently() {
     let times = [seconds(&[0]), seconds(&[]), seconds(&[1, 60, 61])];
     let values = [integers(&[1, 2, 4]), integers(&[8]), integers(&[])];
-    let result = minutes(&["x:sum"]).run_columns(&[("time", &times), ("x", &values)]).unwrap();
+    let result = minutes(&["x:sum"]).run(&cut_alike(&times, &values).unwrap()).unwrap();
     assert_eq!(&result.concat().unwrap()["x_sum"], &integers(&[3, 12]));
 }
 
@@ -154,7 +167,7 @@ fn errors_name_their_cause() {
         sum.run(&[rows(&[i64::MAX], &[0]), far]).unwrap_err(),
         sum.clone().on("x").run(&plain).unwrap_err(),
         sum.clone().order(Order::Sorted).run(&[rows(&[1, 0], &[0, 0])]).unwrap_err(),
-        sum.run_columns(&[("time", &[seconds(&[0, 1])]), ("x", &[integers(&[0])])]).unwrap_err(),
+        cut_alike(&[seconds(&[0, 1])], &[integers(&[0])]).unwrap_err(),
         sum.stream(&[plain[0].schema()]).unwrap().push(&unsigned).unwrap_err(),
         "x".parse::<bucketwise::Agg>().unwrap_err(),
     ];

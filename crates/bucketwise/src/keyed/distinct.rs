@@ -3,7 +3,7 @@ use arrow_select::take::take_arrays;
 use hash_grouper::{Grouper, Keys};
 
 use super::frame::{Frame, batch_of, tidy};
-use crate::{Error, columns::Column};
+use crate::{Error, columns::Column, interrupt};
 
 /// The first row of each key, in order, with all its columns.
 ///
@@ -28,6 +28,7 @@ pub fn distinct(batches: &[RecordBatch], by: Option<&[&str]>) -> Result<Vec<Reco
 
     let (mut grouper, mut firsts) = (Grouper::new(&types)?, Vec::new());
     for batch in frame.pieces() {
+        interrupt::check()?;
         let columns: Vec<_> = places.iter().map(|&place| batch.column(place).clone()).collect();
         let keys = if columns.is_empty() {
             Keys::without_columns(batch.num_rows())

@@ -1,12 +1,14 @@
-//! The calls that go by key: `distinct`, `is_in` and `join`.
+//! The calls that go by key: `distinct`, `is_in`, `join` and a table of ids.
 
 mod distinct;
 mod frame;
 mod gather;
+mod ids;
 mod is_in;
 mod join;
 
 pub use distinct::distinct;
+pub use ids::KeyTable;
 pub use is_in::is_in;
 pub use join::{How, Join};
 

@@ -86,6 +86,9 @@ impl Engine {
                 let outcome = worker
                     .consume(table, start..end)
                     .and_then(|()| worker.emit(&table.plan, which));
+                if let Err(Error::Interrupted) = outcome {
+                    return Err(Error::Interrupted);
+                }
                 // Only the last worker goes on, so the others' tables are freed at once.
                 Ok((
                     mem::take(&mut worker.finished),

@@ -1,8 +1,8 @@
 //! The description of a resample, which every front end fills in.
 
-use std::{ops::RangeInclusive, str::FromStr, sync::Arc};
+use std::{num::NonZeroUsize, ops::RangeInclusive, str::FromStr, sync::Arc};
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 use bucket_index::{Grid, GridSpec, OrderCheck};
 
@@ -13,9 +13,8 @@ use super::{
 };
 use crate::{
     Aggregated, Clock, Error, Fill, Moment, Origin, Rule, Side, Span, Weekmask, Zone,
-    columns::to_batches,
     fill::Fills,
-    hashed,
+    hashed, interrupt,
     partial::{self, Partition},
     plan::{Plan, Stage},
     settings::{MAX_ROWS, Settings, setters},
@@ -194,15 +193,6 @@ impl Resample {
         run(self.plan(&self.settings.schemas_of(batches))?, batches)
     }
 
-    /// Resamples named columns, each of one chunk or more, however differently they are cut.
-    ///
-    /// # Errors
-    ///
-    /// The columns differ in length, or as [`run`](Self::run).
-    pub fn run_columns(&self, columns: &[(&str, &[ArrayRef])]) -> Result<Aggregated, Error> {
-        self.run(&to_batches(columns)?)
-    }
-
     /// Resamples all that `reader` gives, through a [`stream`](Self::stream).
     ///
     /// # Errors
@@ -210,7 +200,7 @@ impl Resample {
     /// The reader fails, or as [`run`](Self::run).
     pub fn run_reader(&self, mut reader: impl RecordBatchReader) -> Result<Aggregated, Error> {
         let mut stream = self.stream(&[reader.schema()])?;
-        reader.try_for_each(|batch| stream.push(&batch?))?;
+        reader.try_for_each(|batch| interrupt::check().and_then(|()| stream.push(&batch?)))?;
         stream.finish()
     }
 
@@ -266,6 +256,20 @@ impl Resample {
         ResampleStream::new(self.partial_plan(&self.settings.schemas_with(schemas), partition)?)
     }
 
+    /// Splits `states` by their keys into `parts` that can each be merged alone, for a result that is
+    /// too large for one machine. A key is in the same part for all states of one release.
+    ///
+    /// # Errors
+    ///
+    /// There are no keys, or as [`combine`](Self::combine).
+    pub fn split(
+        &self,
+        states: &[RecordBatch],
+        parts: NonZeroUsize,
+    ) -> Result<Vec<Aggregated>, Error> {
+        partial::split(&self.table_of(Stage::Partial, states)?, parts)
+    }
+
     /// Merges `states` into fewer states, for a merge in several steps.
     ///
     /// # Errors
@@ -286,8 +290,19 @@ impl Resample {
     }
 
     fn merge_to(&self, stage: Stage, states: &[RecordBatch]) -> Result<Aggregated, Error> {
+        let table = self.table_of(stage, states)?;
+        let grid = anchored_grid(&table.plan)?;
+        let groups = Groups {
+            batches: hashed::run(&table, Some(grid.clone()))?,
+            stage: table.plan.engine_stage(),
+        };
+        let batches = Outlet::new(table.plan.clone()).all(grid, groups, table.rows())?;
+        Ok(Aggregated::new(&table.plan, batches, 0))
+    }
+
+    fn table_of(&self, stage: Stage, states: &[RecordBatch]) -> Result<Table, Error> {
         let request = partial::describe(&self.settings, Some(&timeline::describe(self)));
-        let table = partial::table(states, &request, stage, |input| {
+        partial::table(states, &request, stage, |input| {
             let times = input.fields().first().map(|field| field.name());
             match self.on.as_ref().zip(times).filter(|(own, theirs)| own != theirs) {
                 Some((own, theirs)) => Err(Error::OtherRequest {
@@ -296,14 +311,7 @@ impl Resample {
                 }),
                 None => self.plan(&[input]),
             }
-        })?;
-        let grid = anchored_grid(&table.plan)?;
-        let groups = Groups {
-            batches: hashed::run(&table, Some(grid.clone()))?,
-            stage: table.plan.engine_stage(),
-        };
-        let batches = Outlet::new(table.plan.clone()).all(grid, groups, table.rows())?;
-        Ok(Aggregated::new(&table.plan, batches, 0))
+        })
     }
 
     fn plan(&self, schemas: &[SchemaRef]) -> Result<Plan, Error> {

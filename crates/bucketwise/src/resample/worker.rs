@@ -13,7 +13,7 @@ use bucket_index::{BucketIndex, Grid, Indexer, OrderCheck};
 
 use super::{bars::Bars, ranges::Ranges};
 use crate::{
-    Error,
+    Error, interrupt,
     plan::{Plan, Stage},
     table::{Piece, Table},
 };
@@ -108,6 +108,7 @@ impl Worker {
         let least_rows = table.plan.settings.tuning.slab_rows.get();
         let mut slab_rows = least_rows;
         while start < rows.end {
+            interrupt::check()?;
             let end = rows.end.min(start.saturating_add(slab_rows));
             let times = table.times(start..end)?;
             if self.check == OrderCheck::Checked && times.first() < previous {

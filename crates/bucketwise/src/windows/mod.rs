@@ -27,6 +27,7 @@ use self::{
 use crate::{
     Error,
     fill::Filler,
+    interrupt,
     output::{Head, even_batches, in_fitting_batches},
     partial::Stored,
     plan::{Plan, Stage},
@@ -139,6 +140,7 @@ impl Finisher {
     pub(crate) fn next(&mut self, input_rows: InputRows) -> Result<Option<RecordBatch>, Error> {
         self.census.check(input_rows, self.open)?;
         while self.ready.is_empty() {
+            interrupt::check()?;
             if let Some(filler) = &mut self.filler
                 && filler.is_in_a_round()
             {
