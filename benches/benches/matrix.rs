@@ -17,4 +17,5 @@ fn main() {
     keys::shared(&mut harness);
     groups::groups(&mut harness);
     groups::scale(&mut harness);
+    groups::race(&mut harness);
 }

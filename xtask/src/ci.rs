@@ -1,10 +1,10 @@
 //! `cargo xtask ci`: every check that a change must pass.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::cargo;
+use crate::{cargo, packages, python::Environment, run};
 
-const STEPS: [&str; 5] = [
+const CARGO_STEPS: [&str; 5] = [
     "test",
     "fmt --all --check",
     "clippy --workspace --all-targets --all-features --locked -- -D warnings",
@@ -12,11 +12,17 @@ const STEPS: [&str; 5] = [
     "doc --workspace --no-deps --locked",
 ];
 
-pub(crate) fn run() -> Result<()> {
-    for step in STEPS {
-        eprintln!("$ cargo {step}");
-        let status = cargo(step).env("RUSTDOCFLAGS", "-D warnings").status()?;
-        ensure!(status.success(), "`cargo {step}` failed");
-    }
-    Ok(())
+const PYTHON_STEPS: [&str; 5] = [
+    "-m ruff check",
+    "-m ruff format --check",
+    "-m mypy",
+    "-m mypy.stubtest bucketwise._native --mypy-config-file mypy.ini",
+    "-m pytest --quiet crates/bucketwise-python",
+];
+
+pub(crate) fn check() -> Result<()> {
+    CARGO_STEPS.iter().try_for_each(|step| run(cargo(step).env("RUSTDOCFLAGS", "-D warnings")))?;
+    let tools = Environment::with_package("target/venv", ".ci/requirements.txt")?;
+    PYTHON_STEPS.iter().try_for_each(|step| run(&mut tools.python(step)))?;
+    packages::check(&tools)
 }

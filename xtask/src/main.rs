@@ -2,10 +2,12 @@
 
 mod bench;
 mod ci;
+mod packages;
+mod python;
 
 use std::{path::Path, process::Command};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -13,14 +15,14 @@ use clap::Parser;
 enum Task {
     /// Run the benchmark matrix, print its table, and write it as Markdown and SVG
     Bench(bench::Options),
-    /// Run the tests, the format check, the lints and the documentation build
+    /// Run the tests and lints of Rust and Python, and try every way to install the package
     Ci,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
-        Task::Ci => ci::run(),
+        Task::Ci => ci::check(),
     }
 }
 
@@ -33,4 +35,11 @@ fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.args(arguments.split(' ')).current_dir(workspace_root());
     command
+}
+
+/// Runs `command` to its end, and fails if it does.
+fn run(command: &mut Command) -> Result<()> {
+    eprintln!("$ {command:?}");
+    ensure!(command.status()?.success(), "{command:?} failed");
+    Ok(())
 }

@@ -1,21 +1,21 @@
-//! Whole group-bys and resamples by key, beside whole engines.
+//! Whole group-bys and resamples by key, from Rust, and the race of all engines from Python.
 
 mod check;
-mod engines;
+mod race;
 mod workloads;
 
 use std::{hint::black_box, thread, time::Instant};
 
 use arrow_array::RecordBatch;
 
+pub use self::race::race;
 use self::{
     check::Expected,
-    engines::Engines,
     workloads::{WORKLOADS, chunks},
 };
 use crate::{Harness, baselines::read, memory};
 
-/// As many as `benches/peers/engines.py` gives each engine.
+/// As many as `benches/peers/race.py` gives each engine at least.
 const RUNS: usize = 5;
 const THREADS: [(usize, &str); 2] = [(1, "1-thread"), (2, "2-threads")];
 
@@ -32,17 +32,15 @@ pub fn groups(harness: &mut Harness) {
             let Some(cell) = harness.cell(format!("groups/{}/{suffix}", workload.name)) else {
                 continue;
             };
-            let (batches, expected, engines) = &*prepared.get_or_insert_with(|| {
+            let (batches, expected) = &*prepared.get_or_insert_with(|| {
                 let table = workload.table(rows);
-                let batches = chunks(&table);
-                (batches.clone(), Expected::new(workload, &table), Engines::new(&batches))
+                (chunks(&table), Expected::new(workload, &table))
             });
             let run = workload.runner(threads);
             let result = run(batches).concat().expect("the strings fit");
             expected.assert(&result);
             cell.figure("read", best_millis(|| read_on(threads, batches)));
             cell.figure("bucketwise", best_millis(|| run(batches)));
-            engines.iter().for_each(|engines| engines.race(workload, threads, &result));
         }
     }
 }
@@ -74,7 +72,7 @@ pub fn scale(harness: &mut Harness) {
     }
 }
 
-/// The engines take seconds, too long for criterion, so all get the best of a few runs.
+/// These take too long for criterion, so they get the best of a few runs, as in the race.
 fn best_millis<R>(run: impl Fn() -> R) -> f64 {
     let millis = |_| {
         let start = Instant::now();

@@ -18,7 +18,7 @@ pub(super) struct Workload {
     /// The seconds in a bucket, if it is a resample.
     pub(super) every: Option<u64>,
     pub(super) by: &'static [&'static str],
-    aggs: &'static [&'static str],
+    pub(super) aggs: &'static [&'static str],
     draw: fn(&mut Draw) -> Columns,
 }
 

@@ -16,7 +16,9 @@ import pyarrow as pa
 import pytest
 
 ROOT = Path(__file__).parents[3]
-HOURS = pa.table({"t": pa.array(np.arange(0, 72, 5) * 3600 * 10**9, pa.timestamp("ns", "UTC")), "x": range(15)})
+HOURS = pa.table(
+    {"t": pa.array(np.arange(0, 72, 5) * 3600 * 10**9, pa.timestamp("ns", "UTC")), "x": range(15)}
+)
 SUM = {"x": ("x", "sum")}
 
 
@@ -24,7 +26,9 @@ def resample(every="1d", aggs=SUM, **options):
     return bw.resample(HOURS, "t", every, aggs, **options)
 
 
-@pytest.mark.parametrize("length", [dt.timedelta(hours=7), pd.Timedelta("7h"), np.timedelta64(420, "m"), pd.offsets.Hour(7)])
+@pytest.mark.parametrize(
+    "length", [dt.timedelta(hours=7), pd.Timedelta("7h"), np.timedelta64(420, "m"), pd.offsets.Hour(7)]
+)
 def test_lengths(length):
     assert resample(length) == resample("7h")
     assert resample(offset=length, period=length) == resample(offset="7h", period="7h")
@@ -52,7 +56,9 @@ def test_nanoseconds_are_kept():
     assert resample(offset=pd.Timedelta(1)) == resample(offset="1ns")
 
 
-@pytest.mark.parametrize("make", [list, pa.array, pl.Series, pd.DatetimeIndex, lambda days: np.array(days, "datetime64[D]")])
+@pytest.mark.parametrize(
+    "make", [list, pa.array, pl.Series, pd.DatetimeIndex, lambda days: np.array(days, "datetime64[D]")]
+)
 def test_edges_and_holidays(make):
     days = make([dt.date(1970, 1, 1), dt.date(1970, 1, 3), dt.date(1970, 2, 1)])
     assert resample(days) == resample("1970-01-01,1970-01-03,1970-02-01")
@@ -62,20 +68,26 @@ def test_edges_and_holidays(make):
 def test_zones_and_fills():
     assert resample(tz=zoneinfo.ZoneInfo("Asia/Kolkata")) == resample(tz="Asia/Kolkata")
     assert resample(tz=dt.timezone(dt.timedelta(hours=-5.5))) == resample(tz="-05:30")
-    assert resample(tz=dt.timezone.utc) == resample()
+    assert resample(tz=dt.UTC) == resample()
     aggs = SUM | {"m": ("x", "max"), "at": ("x", "argmax"), "n": ("x", "count")}
     fill = {"x": 0.0, "m": "next", "at": dt.datetime(2000, 1, 1), "n": None}
     filled = resample("2h", aggs, fill=fill).to_pylist()[1]
-    assert list(filled.values())[1:] == [0, 1, dt.datetime(2000, 1, 1, tzinfo=dt.timezone.utc), None]
+    assert list(filled.values())[1:] == [0, 1, dt.datetime(2000, 1, 1, tzinfo=dt.UTC), None]
     assert resample("2h", {"m": pd.NamedAgg("x", "max")}, fill=0)["m"][1].as_py() == 0
 
 
-@pytest.mark.parametrize("case", json.loads((ROOT / "crates/bucketwise/tests/data/time-cases.json").read_text()), ids=lambda case: case["name"])
+@pytest.mark.parametrize(
+    "case",
+    json.loads((ROOT / "crates/bucketwise/tests/data/time-cases.json").read_text()),
+    ids=lambda case: case["name"],
+)
 def test_cases(case):
     values = [float(value) if isinstance(value, str) else value for value in case["values"]]
     table = pa.table({"t": pa.array(case["timestamps"], pa.timestamp(case["unit"], case["tz"])), "x": values})
     options = {name: case.get(name) for name in ("closed", "label", "origin", "offset", "start", "end")}
-    result = bw.resample(table, "t", case["rule"], {"x": ("x", case["agg"])}, clock=case["clock"] or "wall", **options)
+    result = bw.resample(
+        table, "t", case["rule"], {"x": ("x", case["agg"])}, clock=case["clock"] or "wall", **options
+    )
     assert result["t"].cast(pa.int64()).to_pylist() == case["expected_labels"]
     assert result["x"].to_pylist() == [value and float(value) for value in case["expected_values"]]
 

@@ -22,7 +22,14 @@ TIMED = AGGS | {"tw": ("price", "twmean"), "at": ("price", "argmax")}
 
 @pytest.fixture(scope="module")
 def client():
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None, worker_dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address=None,
+    )
     with cluster, Client(cluster) as connected:
         yield connected
 
@@ -36,7 +43,9 @@ def folder(tmp_path_factory):
         hours = rng.integers(0, 500, rows) * rng.choice([1, 4], rows)
         table = pa.table(
             {
-                "time": pa.array((1_709_251_200 + hours * 3600) * 10**9 + 1, pa.timestamp("ns", "Europe/Berlin")),
+                "time": pa.array(
+                    (1_709_251_200 + hours * 3600) * 10**9 + 1, pa.timestamp("ns", "Europe/Berlin")
+                ),
                 "key": pa.array(rng.choice(list("abcdefg"), rows), pa.string(), rng.random(rows) < 0.1),
                 "price": pa.array(rng.normal(100, 10, rows), mask=rng.random(rows) < 0.2),
                 "size": pa.array(rng.integers(1, 100, rows), mask=rng.random(rows) < 0.1 * (number == 2)),
@@ -49,7 +58,9 @@ def folder(tmp_path_factory):
 def assert_same(lazy, expected, order=None):
     found = lazy.compute()
     assert list(lazy.columns) == list(expected.columns)
-    found, expected = (pa.table(frame.reset_index(drop=True)).to_pandas(ignore_metadata=True) for frame in (found, expected))
+    found, expected = (
+        pa.table(frame.reset_index(drop=True)).to_pandas(ignore_metadata=True) for frame in (found, expected)
+    )
     if order:
         found, expected = (frame.sort_values(order, ignore_index=True) for frame in (found, expected))
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9)
@@ -60,7 +71,10 @@ def assert_same(lazy, expected, order=None):
     [
         ("1d", {}),
         ("1w", {"by": "key", "closed": "right"}),
-        ("7h", {"origin": "start", "fill": {"mean_": "linear", "last_": "next"}, "fill_limit": 3, "by": "key"}),
+        (
+            "7h",
+            {"origin": "start", "fill": {"mean_": "linear", "last_": "next"}, "fill_limit": 3, "by": "key"},
+        ),
         ("5h", {"origin": "end", "fill": "previous", "end": "2024-06-01"}),
         ("1d", {"period": "60h", "by": "key"}),
         ("1d", {"origin": "start_day", "start": "2030-01-01"}),

@@ -24,7 +24,10 @@ class Capsule:
 
 KINDS = [
     (lambda table: table, pa.Table),
-    (lambda table: table.to_batches()[0] if table else pa.RecordBatch.from_pylist([], table.schema), pa.RecordBatch),
+    (
+        lambda table: table.to_batches()[0] if table else pa.RecordBatch.from_pylist([], table.schema),
+        pa.RecordBatch,
+    ),
     (lambda table: table.to_reader(1), pa.Table),
     (pl.DataFrame, pl.DataFrame),
     (pa.Table.to_pandas, pd.DataFrame),
@@ -44,7 +47,10 @@ def test_every_call_gives_back_the_callers_kind(make, kind):
         (lambda data: bw.resample(data, "t", 10, SUM), [(0, 8.0), (10, 4.0)]),
         (lambda data: bw.group_by(data, ["k"], SUM), [("b", 7.0), (None, 5.0)]),
         (lambda data: bw.distinct(data, "k"), [(0, "b", 3.0), (4, None, 5.0)]),
-        (lambda data: bw.join(data, make(right), "k", "left"), [(0, "b", 3.0, 1), (4, None, 5.0, None), (11, "b", 4.0, 1)]),
+        (
+            lambda data: bw.join(data, make(right), "k", "left"),
+            [(0, "b", 3.0, 1), (4, None, 5.0, None), (11, "b", 4.0, 1)],
+        ),
     ]
     for call, expected in calls:
         result = call(make(ROWS))
@@ -73,14 +79,19 @@ def test_chunks_are_neither_copied_nor_joined():
 
 def test_duckdb_results_stay_on_their_connection():
     with duckdb.connect() as db:
-        db.sql("SET TimeZone = 'Asia/Tokyo'; CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-01-01 23:00' AS \"a time\", 1 AS x, 2 AS y")
+        db.sql("SET TimeZone = 'Asia/Tokyo'")
+        db.sql("CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-01-01 23:00' AS \"a time\", 1 AS x, 2 AS y")
         result = bw.resample(db.table("t"), "a time", "1d", SUM)
-        assert result.join(db.table("t").set_alias("other"), "x").select('hour(other."a time"), y').fetchall() == [(23, 2)]
+        assert result.join(db.table("t").set_alias("other"), "x").select(
+            'hour(other."a time"), y'
+        ).fetchall() == [(23, 2)]
         assert result.select('"a time"::TEXT').fetchall() == [("2024-01-01 00:00:00+09",)]
         assert db.sql("SHOW TABLES").fetchall() == [("t",)]
 
 
-@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["z", "a key that no view holds inline"])])
+@pytest.mark.parametrize(
+    "dtype", [pl.String, pl.Categorical, pl.Enum(["z", "a key that no view holds inline"])]
+)
 def test_polars_keys_keep_their_type(dtype):
     keys = ["a key that no view holds inline", "z", None]
     frame = pl.concat([pl.DataFrame({"k": pl.Series(keys, dtype=dtype), "x": [1, 2, 3]})] * 2, rechunk=False)
@@ -105,7 +116,10 @@ def test_extremes_of_ordered_categories_are_refused_not_sorted_as_text():
 
 def test_columns_that_are_not_read_may_hold_anything():
     objects = [object()] * 3
-    frames = [ROWS.to_pandas().assign(o=objects), pl.DataFrame(ROWS).with_columns(o=pl.Series(objects, dtype=pl.Object))]
+    frames = [
+        ROWS.to_pandas().assign(o=objects),
+        pl.DataFrame(ROWS).with_columns(o=pl.Series(objects, dtype=pl.Object)),
+    ]
     for frame in frames:
         assert rows(bw.group_by(frame, "k", SUM)) == [("b", 7.0), (None, 5.0)]
         with pytest.raises(TypeError, match="column 'o'"):
@@ -144,11 +158,17 @@ def test_pandas_integers_with_nulls_stay_exact():
     assert result.to_dict("list") == {"t": [0, 10, 20], "x": [2**63 + 1, None, 1], "b": [True, None, False]}
 
 
-@pytest.mark.parametrize("make", [pa.array, lambda items: pa.chunked_array([items]), pl.Series, pd.Series, list])
+@pytest.mark.parametrize(
+    "make", [pa.array, lambda items: pa.chunked_array([items]), pl.Series, pd.Series, list]
+)
 def test_columns_come_back_as_their_kind(make):
     def items(column):
         assert isinstance(column, pa.Array if make is pa.array else type(make(["a"])))
-        return pa.array(column).to_pylist() if make is pd.Series else [getattr(own, "as_py", lambda own=own: own)() for own in column]
+        return (
+            pa.array(column).to_pylist()
+            if make is pd.Series
+            else [getattr(own, "as_py", lambda own=own: own)() for own in column]
+        )
 
     values = make(["b", None, "a", "b"])
     assert items(bw.is_in(values, make(["b", None]))) == [True, True, False, True]

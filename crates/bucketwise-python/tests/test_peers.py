@@ -40,23 +40,31 @@ def test_pandas_resample(ticks, zone, rule, options):
     assert_pandas(found, frame.resample(rule, **options)["price"].agg(list(aggs)))
 
 
-@pytest.mark.parametrize(("fill", "method"), [("previous", "ffill"), ("next", "bfill"), ("linear", "interpolate")])
+@pytest.mark.parametrize(
+    ("fill", "method"), [("previous", "ffill"), ("next", "bfill"), ("linear", "interpolate")]
+)
 def test_pandas_fills(ticks, fill, method):
     frame = ticks.to_pandas().set_index("time")
     limit = None if fill == "linear" else 2
     expected = getattr(frame.resample("1h")["size"].agg(["mean"]), method)(limit=limit)
-    assert_pandas(bw.resample(frame, None, "1h", named("mean", column="size"), fill=fill, fill_limit=limit), expected)
+    assert_pandas(
+        bw.resample(frame, None, "1h", named("mean", column="size"), fill=fill, fill_limit=limit), expected
+    )
 
 
 def test_pandas_working_days(ticks):
     frame, days = ticks.to_pandas(), {"weekmask": "Sun Mon Tue Thu", "holidays": ["2024-01-15", "2024-03-10"]}
     expected = frame.resample(pd.offsets.CustomBusinessDay(**days), on="time")["size"].agg(["count"])
-    assert_pandas(bw.resample(frame, "time", "B", named("count", column="size"), fill="null", **days), expected)
+    assert_pandas(
+        bw.resample(frame, "time", "B", named("count", column="size"), fill="null", **days), expected
+    )
 
 
 def test_pandas_by_key(ticks):
     frame = ticks.to_pandas()
-    aggs = named("size", "count", "sum", "mean", "first", "last", "median", "std") | {"n": ("size", "nunique")}
+    aggs = named("size", "count", "sum", "mean", "first", "last", "median", "std") | {
+        "n": ("size", "nunique")
+    }
     expected = frame.groupby("key", sort=False, dropna=False).agg(**aggs)
     found = bw.group_by(frame, "key", aggs | {"n": ("size", "n_unique")}, min_count=0)
     assert_pandas(found.fillna({"key": ""}), expected.rename(index=lambda key: "" if pd.isna(key) else key))
@@ -106,21 +114,28 @@ def test_polars_joins(ticks, how):
     polars.testing.assert_frame_equal(bw.join(left, right, ["key", "size"], how), expected)
 
 
-@pytest.mark.parametrize(("rule", "interval"), [("15min", "15 minutes"), ("1d", "1 day"), ("1w", "1 week"), ("1q", "3 months")])
+@pytest.mark.parametrize(
+    ("rule", "interval"), [("15min", "15 minutes"), ("1d", "1 day"), ("1w", "1 week"), ("1q", "3 months")]
+)
 def test_duckdb(ticks, rule, interval):
-    aggs = named("size", "count", "sum", "mean", "max", "var", "median", "quantile(0.9)", "n_unique", "wmean(size)")
+    aggs = named(
+        "size", "count", "sum", "mean", "max", "var", "median", "quantile(0.9)", "n_unique", "wmean(size)"
+    )
     with duckdb.connect() as db:
         shuffled = db.from_arrow(ticks).order("hash(time, size)")
         found = bw.resample(shuffled, "time", rule, aggs, by="key").order("time, key").fetchall()
         expected = shuffled.query(
             "t",
-            f"""SELECT time_bucket(INTERVAL {interval}, time) AS bucket, key, count(*), count(price), sum(price),
+            f"""SELECT time_bucket(INTERVAL {interval}, time) AS bucket, key,
+                    count(*), count(price), sum(price),
                     avg(price), max(price), var_samp(price), median(price), quantile_cont(price, 0.9),
                     count(DISTINCT price), weighted_avg(price, size)
                 FROM t GROUP BY ALL ORDER BY bucket, key""",
         ).fetchall()
     assert [row[:2] for row in found] == [row[:2] for row in expected]
-    assert [cell for row in found for cell in row[2:]] == pytest.approx([cell for row in expected for cell in row[2:]])
+    assert [cell for row in found for cell in row[2:]] == pytest.approx(
+        [cell for row in expected for cell in row[2:]]
+    )
 
 
 @pytest.mark.parametrize("rule", ["10min", "7h", "1D"])

@@ -18,7 +18,9 @@ SUM = {"x": ("x", "sum")}
 
 
 def run(script, setup=SETUP):
-    done = subprocess.run([sys.executable, "-c", setup + textwrap.dedent(script)], capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        [sys.executable, "-c", setup + textwrap.dedent(script)], capture_output=True, text=True, timeout=120
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
@@ -75,7 +77,8 @@ def test_a_stream_is_not_held(call):
             for number in range(200):
                 held.append(pa.total_allocated_bytes())
                 times = pa.compute.add(piece["k"].chunk(0).sort(), number * 1000)
-                yield pa.record_batch([times, piece["k"].chunk(0), pa.compute.add(piece["x"].chunk(0), 0)], piece.schema)
+                values = pa.compute.add(piece["x"].chunk(0), 0)
+                yield pa.record_batch([times, piece["k"].chunk(0), values], piece.schema)
         import pyarrow.compute
         stream = pa.RecordBatchReader.from_batches(piece.schema, batches())
         print(pa.compute.sum({call}["x"]).as_py(), max(held) < 2**28 * os.cpu_count())

@@ -11,11 +11,21 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::{Options, arrow_driver, python};
-use crate::cargo;
+use super::{Options, arrow_driver};
+use crate::{cargo, python::Environment};
 
-const PEERS: [&str; 7] =
-    ["hashbrown", "arrow-cpp", "polars", "duckdb", "datafusion", "clickhouse", "acero"];
+const PEERS: [&str; 10] = [
+    "hashbrown",
+    "arrow-cpp",
+    "polars",
+    "duckdb",
+    "datafusion",
+    "clickhouse",
+    "acero",
+    "pandas",
+    "arcticdb",
+    "dask",
+];
 
 /// Everything that one run measured.
 pub(super) struct Run {
@@ -75,16 +85,18 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
         fs::remove_dir_all(home)?;
     }
     fs::create_dir_all(home)?;
-    let features = if options.peers { " --features peers" } else { "" };
+    let is_only_the_race = options.filters.iter().any(|filter| filter == "race");
+    let features = if options.peers && !is_only_the_race { " --features peers" } else { "" };
     let bench = format!("bench --package bucketwise-benches{features}");
     ensure!(cargo(&bench).arg("--no-run").status()?.success(), "the benchmarks did not build");
 
     let mut command = cargo(&bench);
     if options.peers {
-        let python = python::with_peers(&home.with_file_name("peers"))?;
+        let peers =
+            Environment::with_package("target/bench/peers", "benches/peers/requirements.txt")?;
         let driver = home.with_file_name("arrow-grouper");
-        command.env("BENCH_ARROW_DRIVER", arrow_driver::build(&python, &driver)?);
-        command.env("BENCH_PYTHON", python);
+        command.env("BENCH_ARROW_DRIVER", arrow_driver::build(peers.interpreter(), &driver)?);
+        command.envs((!options.no_race).then_some(("BENCH_PYTHON", peers.interpreter())));
     }
     command.env("CRITERION_HOME", home).env("BENCH_FILTERS", options.filters.join(" "));
     if options.quick {

@@ -3,7 +3,6 @@
 mod arrow_driver;
 mod chart;
 mod measure;
-mod python;
 mod report;
 mod table;
 mod targets;
@@ -17,7 +16,7 @@ use crate::workspace_root;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
-    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups and scale, and sweep, which runs only when named
+    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups, scale and race, and sweep, which runs only when named
     filters: Vec<String>,
     /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
     #[arg(long)]
@@ -25,24 +24,27 @@ pub(crate) struct Options {
     /// Also time the other engines, which it installs under target/. Needs `python3` and a C++ compiler
     #[arg(long)]
     peers: bool,
+    /// Leave out the race, which takes half of the time
+    #[arg(long, requires = "peers")]
+    no_race: bool,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let scratch = workspace_root().join("target/bench");
     let run = measure::run(options, &scratch.join("criterion"))?;
-    let tables = report::tables(&run);
     println!("{}\n", run.machine);
-    tables.iter().for_each(|table| println!("{}", table.text()));
-
-    // Only a whole run may replace the published figures.
-    let is_whole = options.filters.is_empty() && !options.quick && options.peers;
-    let folder = if is_whole { workspace_root().join("docs/benchmarks") } else { scratch };
-    fs::create_dir_all(&folder)?;
-    fs::write(folder.join("results.md"), report::markdown(&run, &tables))?;
-    chart::draw(&run, &folder.join("results.svg"))?;
-    println!(
-        "Wrote results.md and results.svg to {}",
-        folder.strip_prefix(workspace_root())?.display()
-    );
+    for page in report::pages(&run) {
+        page.tables.iter().for_each(|table| println!("{}", table.text()));
+        // Only a run of all its cells may replace a published page.
+        let is_whole = options.peers
+            && !options.quick
+            && options.filters.iter().all(|filter| filter == page.name);
+        let folder =
+            if is_whole { workspace_root().join("docs/benchmarks") } else { scratch.clone() };
+        let path = folder.join(page.name).with_extension("md");
+        fs::write(&path, page.markdown(&run))?;
+        chart::draw(&run, page.chart, &path.with_extension("svg"))?;
+        println!("Wrote {} and its chart", path.strip_prefix(workspace_root())?.display());
+    }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Which figures each suite shows.
 
 use super::{
+    chart::{self, Chart},
     measure::{Cell, Run},
     table::{Table, figure, ratio},
     targets::{self, OVER_FIXED, OVER_PLAIN, TENFOLD_MEMORY, TENFOLD_TIME},
@@ -18,19 +19,82 @@ const OVER_BEST: Ratio = ("over best", Cell::regret);
 const LEAD: Ratio = ("speed-up", Cell::lead);
 const OVER_READ: Ratio = ("over read", |cell| cell.ratio("bucketwise", "read"));
 
-pub(super) fn tables(run: &Run) -> Vec<Table> {
+const ENGINES: &[&str] = &[
+    "bucketwise",
+    "on-polars",
+    "read",
+    "polars",
+    "duckdb",
+    "datafusion",
+    "clickhouse",
+    "acero",
+    "pandas",
+    "arcticdb",
+];
+
+/// A page of results.
+pub(super) struct Page {
+    /// Of its files.
+    pub(super) name: &'static str,
+    title: &'static str,
+    pub(super) chart: &'static Chart,
+    pub(super) tables: Vec<Table>,
+}
+
+/// Those that the run has figures for.
+pub(super) fn pages(run: &Run) -> Vec<Page> {
+    let mut pages = vec![
+        Page {
+            name: "results",
+            title: "The kernels and the Rust calls",
+            chart: &chart::KERNELS,
+            tables: kernels(run),
+        },
+        Page { name: "race", title: "The race", chart: &chart::RACE, tables: race(run) },
+    ];
+    pages.iter_mut().for_each(|page| page.tables.retain(|table| table.rows.len() > 1));
+    pages.retain(|page| !page.tables.is_empty());
+    pages
+}
+
+fn table(
+    run: &Run,
+    parts: &[&str],
+    title: &'static str,
+    contenders: &[&str],
+    ratios: &[Ratio],
+) -> Table {
+    let headings =
+        ["cell"].iter().chain(contenders).chain(ratios.iter().map(|(heading, _)| heading));
+    let mut rows = vec![headings.map(|heading| heading.to_string()).collect()];
+    for cell in run.cells(parts).filter(|cell| cell.time(contenders[0]).is_some()) {
+        let times = contenders.iter().map(|contender| figure(cell.time(contender)));
+        let ratios = ratios.iter().map(|(_, of)| ratio(of(cell)));
+        rows.push([cell.title()].into_iter().chain(times).chain(ratios).collect());
+    }
+    Table { title, rows }
+}
+
+fn race(run: &Run) -> Vec<Table> {
+    vec![
+        table(run, &["race", "1-thread"], "One thread (ms)", ENGINES, &[LEAD, OVER_READ]),
+        table(run, &["race", "2-threads"], "Two threads (ms)", ENGINES, &[LEAD, OVER_READ]),
+        table(
+            run,
+            &["race", "dask"],
+            "On a Dask cluster, from Parquet and from memory (ms)",
+            &["bucketwise", "dask", "bucketwise-held", "dask-held"],
+            &[LEAD, ("speed-up, held", targets::HELD_LEAD)],
+        ),
+        targets::race(run),
+    ]
+}
+
+fn kernels(run: &Run) -> Vec<Table> {
     let suite = |suite, title, contenders: &[&str], ratios: &[Ratio]| {
-        let headings =
-            ["cell"].iter().chain(contenders).chain(ratios.iter().map(|(heading, _)| heading));
-        let mut rows = vec![headings.map(|heading| heading.to_string()).collect()];
-        for cell in run.cells(&[suite]).filter(|cell| cell.time(contenders[0]).is_some()) {
-            let times = contenders.iter().map(|contender| figure(cell.time(contender)));
-            let ratios = ratios.iter().map(|(_, of)| ratio(of(cell)));
-            rows.push([cell.title()].into_iter().chain(times).chain(ratios).collect());
-        }
-        Table { title, rows }
+        table(run, &[suite], title, contenders, ratios)
     };
-    let tables = [
+    vec![
         suite("mapping", "Mapping only, order unchecked (ms)", SEARCHES, &[SPEEDUP, OVER_BEST]),
         suite("sweep", "Mapping by rows per bucket (ms)", SEARCHES, &[SPEEDUP, OVER_BEST]),
         suite("whole", "Whole resample, order checked (ms)", RESAMPLES, &[SPEEDUP, OVER_READ]),
@@ -94,31 +158,29 @@ pub(super) fn tables(run: &Run) -> Vec<Table> {
                 ("two over plain", |cell| cell.ratio("plain", "two-threads")),
             ],
         ),
-        suite(
-            "groups",
-            "Group-by and bars, beside whole engines (ms)",
-            &["bucketwise", "read", "polars", "duckdb", "datafusion", "clickhouse", "acero"],
-            &[LEAD, OVER_READ],
-        ),
+        suite("groups", "Group-by and bars, from Rust (ms)", &["bucketwise", "read"], &[OVER_READ]),
         suite(
             "scale",
             "The same rows once and ten times over (ms, and MB at the peak)",
             &["once", "tenfold", "once-MB", "tenfold-MB"],
             &[("time", TENFOLD_TIME), ("memory", TENFOLD_MEMORY)],
         ),
-        targets::table(run),
-    ];
-    tables.into_iter().filter(|table| table.rows.len() > 1).collect()
+        targets::kernels(run),
+    ]
 }
 
-pub(super) fn markdown(run: &Run, tables: &[Table]) -> String {
-    let tables: Vec<_> = tables.iter().map(Table::markdown).collect();
-    format!(
-        "# Benchmark results\n\n\
-         Written by `cargo xtask bench`; [the method](README.md) explains the columns.\n\
-         Medians from one run on: {}.\n\n\
-         ![Time relative to the baselines](results.svg)\n\n{}",
-        run.machine,
-        tables.join("\n")
-    )
+impl Page {
+    pub(super) fn markdown(&self, run: &Run) -> String {
+        let Self { name, title, chart, .. } = self;
+        let tables: Vec<_> = self.tables.iter().map(Table::markdown).collect();
+        format!(
+            "# {title}\n\n\
+             Written by `cargo xtask bench`; [the method](README.md) explains the columns.\n\
+             From one run on: {}.\n\n\
+             ![{}]({name}.svg)\n\n{}",
+            run.machine,
+            chart.caption,
+            tables.join("\n")
+        )
+    }
 }

@@ -9,13 +9,15 @@ use super::{
 enum Bound {
     AtLeast(f64),
     AtMost(f64),
+    /// In milliseconds.
+    Under(f64),
 }
 
-use Bound::{AtLeast, AtMost};
+use Bound::{AtLeast, AtMost, Under};
 
-type Measure = fn(&Cell) -> Option<f64>;
+pub(super) type Measure = fn(&Cell) -> Option<f64>;
 
-const SPEEDUP: Measure = |cell| cell.ratio("arcticdb", "bucketwise");
+pub(super) const SPEEDUP: Measure = |cell| cell.ratio("arcticdb", "bucketwise");
 const SCALING: Measure = |cell| cell.ratio("one-thread", "two-threads");
 const OVER_READ: Measure = |cell| cell.ratio("bucketwise", "read");
 pub(super) const OVER_FIXED: Measure = |cell| cell.ratio("bucketwise", "fixed");
@@ -25,8 +27,14 @@ pub(super) const TENFOLD_TIME: Measure = |cell| cell.ratio("tenfold", "once");
 pub(super) const TENFOLD_MEMORY: Measure =
     |cell| cell.ratio("tenfold-MB", "once-MB").filter(|_| cell.time("once-MB") > Some(100.0));
 
-/// Each must hold in every cell that has the given parts.
-const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
+pub(super) const HELD_LEAD: Measure = |cell| cell.ratio("dask-held", "bucketwise-held");
+/// A call that is about as fast as reading its input has met any target.
+const LEAD_UNLESS_READING: Measure = |cell| cell.lead().filter(|_| OVER_READ(cell) > Some(1.3));
+
+/// It must hold in every cell that has the given parts.
+type Target = (&'static str, &'static [&'static str], Measure, Bound);
+
+const KERNELS: &[Target] = &[
     ("Mapping speed-up, even spacing", &["mapping", "even"], SPEEDUP, AtLeast(2.0)),
     ("Mapping speed-up, Empty", &["mapping", "Empty"], SPEEDUP, AtLeast(10.0)),
     ("Mapping speed-up, any cell", &["mapping"], SPEEDUP, AtLeast(1.0)),
@@ -81,31 +89,66 @@ const TARGETS: &[(&str, &[&str], Measure, Bound)] = &[
         SCALING,
         AtLeast(1.0),
     ),
-    ("Group-by speed-up, any workload", &["groups", "group-by"], Cell::lead, AtLeast(1.3)),
-    ("Bars speed-up, 500 symbols", &["bars", "500-symbols"], Cell::lead, AtLeast(3.0)),
-    ("Bars speed-up, 50,000 symbols", &["bars", "50k-symbols"], Cell::lead, AtLeast(2.0)),
-    ("Shuffled input speed-up", &["shuffled"], Cell::lead, AtLeast(1.0)),
     ("Ten times the rows: time", &["scale"], TENFOLD_TIME, AtMost(12.0)),
     ("Ten times the rows: memory", &["scale"], TENFOLD_MEMORY, AtMost(1.0)),
 ];
 
-pub(super) fn table(run: &Run) -> Table {
+const RACE: &[Target] = &[
+    ("Resampling, any workload", &["race", "resample"], LEAD_UNLESS_READING, AtLeast(2.0)),
+    ("Group-by, any workload", &["race", "group-by"], LEAD_UNLESS_READING, AtLeast(1.3)),
+    ("Bars, 500 symbols", &["race", "bars", "500-symbols"], Cell::lead, AtLeast(3.0)),
+    ("Bars, 50,000 symbols", &["race", "bars", "50k-symbols"], Cell::lead, AtLeast(2.0)),
+    ("Shuffled input", &["race", "shuffled"], Cell::lead, AtLeast(1.0)),
+    ("5,000 rows", &["race", "small"], Cell::lead, AtLeast(2.0)),
+    (
+        "500 chunks over one",
+        &["race", "spanning"],
+        |cell| Some(cell.time("bucketwise")? - cell.time("one-chunk")?),
+        Under(0.3),
+    ),
+    ("Dask, from Parquet", &["race", "dask"], Cell::lead, AtLeast(2.0)),
+    ("Dask, from memory", &["race", "dask"], HELD_LEAD, AtLeast(2.0)),
+];
+
+pub(super) fn kernels(run: &Run) -> Table {
+    let mut table = worst_cells(run, KERNELS);
+    let uneven = run.cells(&["mapping", "poisson"]).chain(run.cells(&["mapping", "bursty"]));
+    table.rows.extend(mean_row(
+        "Mapping speed-up, Poisson and bursty",
+        2.5,
+        uneven.filter_map(SPEEDUP),
+    ));
+    table.rows.extend(mean_row(
+        "Key to id speed-up",
+        2.5,
+        run.cells(&["keys"]).filter_map(Cell::lead),
+    ));
+    table
+}
+
+pub(super) fn race(run: &Run) -> Table {
+    let mut table = worst_cells(run, RACE);
+    for (name, family, least) in [("Resampling", "resample", 4.0), ("Group-by", "group-by", 2.0)] {
+        for threads in ["1-thread", "2-threads"] {
+            let parts = ["race", family, threads];
+            table.rows.extend(mean_row(
+                &format!("{name}, {threads}"),
+                least,
+                run.cells(&parts).filter_map(Cell::lead),
+            ));
+        }
+    }
+    table
+}
+
+fn worst_cells(run: &Run, targets: &[Target]) -> Table {
     let mut rows = vec![["target", "bound", "worst", "", "cell"].map(str::to_owned).to_vec()];
-    for &(name, parts, measure, bound) in TARGETS {
+    for &(name, parts, measure, bound) in targets {
         let measured = run.cells(parts).filter_map(|cell| Some((measure(cell)?, cell)));
         let worst = measured.min_by(|a, b| bound.margin(a.0).total_cmp(&bound.margin(b.0)));
         rows.extend(
             worst.map(|(value, cell)| row(name, bound, value, cell.name.replace('/', " "))),
         );
-    }
-    let uneven = run.cells(&["mapping", "poisson"]).chain(run.cells(&["mapping", "bursty"]));
-    rows.extend(mean_row("Mapping speed-up, Poisson and bursty", 2.5, uneven.filter_map(SPEEDUP)));
-    rows.extend(mean_row("Key to id speed-up", 2.5, run.cells(&["keys"]).filter_map(Cell::lead)));
-    for (name, threads) in [
-        ("Group-by speed-up, one thread", "1-thread"),
-        ("Group-by speed-up, two threads", "2-threads"),
-    ] {
-        rows.extend(mean_row(name, 2.0, run.cells(&["group-by", threads]).filter_map(Cell::lead)));
     }
     Table { title: "Targets", rows }
 }
@@ -115,7 +158,7 @@ impl Bound {
     fn margin(self, value: f64) -> f64 {
         match self {
             AtLeast(bound) => value - bound,
-            AtMost(bound) => bound - value,
+            AtMost(bound) | Under(bound) => bound - value,
         }
     }
 }
@@ -129,9 +172,10 @@ fn mean_row(name: &str, least: f64, speedups: impl Iterator<Item = f64>) -> Opti
 
 fn row(name: &str, bound: Bound, value: f64, cell: String) -> Vec<String> {
     let verdict = if bound.margin(value) >= 0.0 { "met" } else { "missed" };
-    let bound = match bound {
-        AtLeast(bound) => format!(">= {bound}x"),
-        AtMost(bound) => format!("<= {bound}x"),
+    let (bound, value) = match bound {
+        AtLeast(bound) => (format!(">= {bound}x"), ratio(Some(value))),
+        AtMost(bound) => (format!("<= {bound}x"), ratio(Some(value))),
+        Under(bound) => (format!("< {bound} ms"), format!("{value:.2} ms")),
     };
-    vec![name.to_owned(), bound, ratio(Some(value)), verdict.to_owned(), cell]
+    vec![name.to_owned(), bound, value, verdict.to_owned(), cell]
 }

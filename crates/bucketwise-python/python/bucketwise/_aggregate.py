@@ -135,7 +135,13 @@ def resample(
 
 
 def group_by(
-    data: Any, by: Names, aggs: Aggs, *, min_count: int = 1, nan: Nan = "propagate", threads: int | None = None
+    data: Any,
+    by: Names,
+    aggs: Aggs,
+    *,
+    min_count: int = 1,
+    nan: Nan = "propagate",
+    threads: int | None = None,
 ) -> Any:
     """Puts rows into groups by their keys, and aggregates each group.
 

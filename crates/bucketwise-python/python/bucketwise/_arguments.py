@@ -2,6 +2,7 @@
 
 import datetime as dt
 import operator
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -9,27 +10,28 @@ from typing import Any, SupportsIndex, TypeAlias
 Time: TypeAlias = str | dt.date | dt.timedelta | SupportsIndex | Any
 Length: TypeAlias = str | dt.timedelta | SupportsIndex | Any
 Names: TypeAlias = Hashable | Sequence[Hashable]
-Aggs: TypeAlias = Mapping[str, Sequence[Any]]
+# Each output's column and function, as a pair or as pandas' NamedAgg.
+Aggs: TypeAlias = Mapping[str, tuple[str, str] | Any]
 
 
 def names(given: Names) -> list[str]:
     """One name, several, or with `None` none."""
     if isinstance(given, str):
         return [given]
-    if isinstance(given, Iterable):
-        return [str(name) for name in given]
-    return [] if given is None else [str(given)]
+    if given is None:
+        return []
+    return [str(name) for name in given] if isinstance(given, Iterable) else [str(given)]
 
 
 def aggs(given: Aggs) -> list[tuple[str, str, str]]:
     """Each output's name, column and function."""
     form = 'write aggs as {"high": ("temp", "max")}'
-    if not isinstance(given, Mapping):
+    if not isinstance(given, (dict, Mapping)):
         raise TypeError(f"{form}, not as a {type(given).__name__}")
     outputs = []
     for name, agg in given.items():
-        pair = (agg.column, agg.aggfunc) if hasattr(agg, "aggfunc") else agg
-        if not isinstance(pair, tuple | list) or len(pair) != 2 or not isinstance(pair[1], str):
+        pair = agg if isinstance(agg, tuple) or not hasattr(agg, "aggfunc") else (agg.column, agg.aggfunc)
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2 or not isinstance(pair[1], str):
             raise TypeError(f"{form}; {name!r} is {agg!r}")
         outputs.append((str(name), str(pair[0]), pair[1]))
     return outputs
@@ -56,7 +58,7 @@ def time(given: Time) -> str | int:
         return given.isoformat()
     if _numpy_kind(given) == "M":
         # A unit of years, months or hours would leave out a part that ISO 8601 needs.
-        return str(given + type(given - given)(0, "s"))
+        return str(given + sys.modules["numpy"].timedelta64(0, "s"))
     if isinstance(given, dt.timedelta) or _numpy_kind(given) == "m":
         return length(given)
     ticks = _integer(given, "a time: ISO 8601 text, a datetime, a datetime64 or an integer")
@@ -72,7 +74,7 @@ def times(given: Iterable[Time] | str) -> list[str | int]:
 
 
 def rule(given: Length | Iterable[Time]) -> str | list[str | int]:
-    return times(given) if isinstance(given, Iterable) and not isinstance(given, str) else length(given)
+    return times(given) if not isinstance(given, str) and isinstance(given, Iterable) else length(given)
 
 
 def fills(given: Any) -> list[tuple[str | None, str]]:
@@ -94,6 +96,12 @@ def weekmask(given: str | Iterable[Any]) -> str:
     return "".join(f"{day} " if isinstance(day, str) else str(int(day)) for day in given)
 
 
+def zone(given: str | dt.tzinfo) -> str:
+    if isinstance(given, dt.timezone):
+        return dt.datetime(2000, 1, 1, tzinfo=given).strftime("%z") if given.utcoffset(None) else "UTC"
+    return str(given)
+
+
 def _at_least(least: int, name: str) -> Callable[[Any], int]:
     def count(given: Any) -> int:
         number = _integer(given, f"an integer for {name}")
@@ -107,6 +115,7 @@ def _at_least(least: int, name: str) -> Callable[[Any], int]:
 _TRANSLATIONS: dict[str, Callable[[Any], Any]] = {
     "origin": time,
     "offset": length,
+    "tz": zone,
     "period": length,
     "start": time,
     "end": time,
@@ -120,11 +129,17 @@ _TRANSLATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+# The facade has the same, so leaving them out saves a tenth of a small call.
+_DEFAULTS = {"origin": "epoch", "clock": "wall", "min_count": 1, "nan": "propagate", "order": "any"}
+
+
 def options(**given: Any) -> dict[str, Any]:
-    """Those that are set. The rest, such as a `ZoneInfo`, print as their names."""
-    if isinstance(zone := given.get("tz"), dt.timezone):
-        given["tz"] = dt.datetime(2000, 1, 1, tzinfo=zone).strftime("%z") if zone.utcoffset(None) else "UTC"
-    return {name: _TRANSLATIONS.get(name, str)(value) for name, value in given.items() if value is not None}
+    """Those that are set. Any that need no translation print as their names."""
+    return {
+        name: _TRANSLATIONS.get(name, str)(value)
+        for name, value in given.items()
+        if value is not None and value is not _DEFAULTS.get(name)
+    }
 
 
 def _numpy_kind(given: Any) -> str | None:

@@ -17,7 +17,9 @@ def distinct(data: Any, by: Names = None) -> Any:
     return library_of(data).distinct(data, None if by is None else _arguments.names(by))
 
 
-def is_in(values: Any, candidates: Any, *, nulls: Literal["match", "skip", "emit_null", "sql"] = "match") -> Any:
+def is_in(
+    values: Any, candidates: Any, *, nulls: Literal["match", "skip", "emit_null", "sql"] = "match"
+) -> Any:
     """Whether each of `values` is among `candidates`, as the kind of column that `values` is.
 
     Args:
@@ -57,7 +59,9 @@ def join(
     keys, limits = _arguments.names(on), _arguments.options(max_rows=max_rows, threads=threads)
     library, other = library_of(left), library_of(right)
     others = other.read(right, keys) if how in ("semi", "anti") else other.read_all(right, keys)
-    result = _native.join(library.read_all(left, keys), others, keys, how, limits.get("max_rows"), limits.get("threads"))
+    result = _native.join(
+        library.read_all(left, keys), others, keys, how, limits.get("max_rows"), limits.get("threads")
+    )
     return library.write_joined(result, left, right)
 
 

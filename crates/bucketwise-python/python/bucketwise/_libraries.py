@@ -44,7 +44,7 @@ class Library:
 
     def time_column(self, data: Any, on: Any) -> str | None:
         """The name that `on` stands for, unless the facade is to find the column."""
-        if isinstance(on, list | tuple):
+        if isinstance(on, (list, tuple)):
             if len(on) != 1:
                 raise ValueError(f"on must name one time column, not {on!r}")
             return str(on[0])
@@ -77,10 +77,13 @@ def is_arrow(data: Any) -> bool:
 
 
 def places(present: Sequence[str], names: Sequence[str] | None) -> Sequence[int]:
-    """The places of `names`, or if any is missing or ambiguous, all."""
-    if names is None or any(present.count(name) != 1 for name in names):
+    """The places of `names`, or all if any of them is missing or may be ambiguous."""
+    if names is None:
         return range(len(present))
-    return [present.index(name) for name in dict.fromkeys(names)]
+    found = {name: place for place, name in enumerate(present)}
+    if len(found) < len(present) or not found.keys() >= set(names):
+        return range(len(present))
+    return [found[name] for name in dict.fromkeys(names)]
 
 
 class PyArrow(Library):
@@ -93,7 +96,7 @@ class PyArrow(Library):
         return isinstance(data, self.pa.Table | self.pa.RecordBatch | self.pa.RecordBatchReader)
 
     def read(self, data: Any, names: Sequence[str] | None) -> Any:
-        if not isinstance(data, self.pa.Table | self.pa.RecordBatch) or not data.num_columns:
+        if not isinstance(data, (self.pa.Table, self.pa.RecordBatch)) or not data.num_columns:
             return super().read(data, names)
         present = data.column_names
         return [(present[place], data.column(place)) for place in places(present, names)]
@@ -136,17 +139,16 @@ class Polars(Library):
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
         frame = self.pl.DataFrame(result)
         for name in keys:
-            own, given = frame.get_column(name), data.get_column(name).dtype
-            if own.dtype != given and isinstance(given, self.pl.Categorical | self.pl.Enum):
-                frame = frame.with_columns(own.cast(given))
+            if type(given := data.get_column(name).dtype) in (self.pl.Categorical, self.pl.Enum):
+                frame = frame.with_columns(frame.get_column(name).cast(given))
         return frame
 
     def read_column(self, column: Any) -> Any:
         # Polars would export the objects' addresses.
-        if column.dtype == self.pl.Object:
+        if (kind := type(column.dtype)) is self.pl.Object:
             raise TypeError(f"column {column.name!r} holds Python objects; cast it or leave it out")
         # It exports a column without a type with a buffer that Arrow forbids.
-        return len(column) if column.dtype == self.pl.Null else column
+        return len(column) if kind is self.pl.Null else column
 
     def write_column(self, result: Column, column: Any) -> Any:
         return self.pl.Series(getattr(column, "name", ""), result)
@@ -193,11 +195,14 @@ class NumPy(PyArrow):
 
 def is_plain(column: Any) -> bool:
     """Whether it is a collection of Python's or NumPy's, which has no Arrow type of its own."""
-    return isinstance(column, list | tuple | set | frozenset | range) or _is_a(type(column), "numpy", "ndarray")
+    return isinstance(column, list | tuple | set | frozenset | range) or _is_a(
+        type(column), "numpy", "ndarray"
+    )
 
 
 def library_of(data: Any) -> Library:
-    return _library_of(type(data))
+    kind: type = type(data)
+    return _library_of(kind)
 
 
 @functools.lru_cache(64)

@@ -45,11 +45,15 @@ class Pandas(Library):
         return self.read(frame, [*(key for key in keys if key in levels_of(frame)), *map(str, frame.columns)])
 
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
-        return to_frame(result, {name: own for name, own in types_of(data).items() if name in keys} if keys else {})
+        return to_frame(
+            result, {name: own for name, own in types_of(data).items() if name in keys} if keys else {}
+        )
 
     def write_joined(self, result: Table, left: Any, right: Any) -> Any:
         own, others = types_of(left), types_of(right) if isinstance(right, pd.DataFrame) else {}
-        suffixed = {f"{name}_right": (f"{name}_right", dtype) for name, (_, dtype) in others.items() if name in own}
+        suffixed = {
+            f"{name}_right": (f"{name}_right", dtype) for name, (_, dtype) in others.items() if name in own
+        }
         return to_frame(result, others | suffixed | own)
 
     def distinct(self, data: Any, by: list[str] | None) -> Any:
@@ -66,7 +70,9 @@ class Pandas(Library):
         index = data.index
         if isinstance(on, pd.Index) and on is not index and not index.equals(on):
             raise ValueError("on is an index, but not that of the data; make it a column and name that")
-        if isinstance(on, pd.Index) or (on is None and isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex)):
+        if isinstance(on, pd.Index) or (
+            on is None and isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex)
+        ):
             return UNNAMED if index.name is None else str(index.name)
         return super().time_column(data, on)
 
@@ -127,5 +133,7 @@ def to_pandas(column: Any, given: Any) -> Any:
         values = pd.api.types.pandas_dtype(name).__from_arrow__(column)
     else:
         values = column.to_pandas().array
-    is_kept = isinstance(given, pd.api.extensions.ExtensionDtype) and not isinstance(given, pd.DatetimeTZDtype)
+    is_kept = isinstance(given, pd.api.extensions.ExtensionDtype) and not isinstance(
+        given, pd.DatetimeTZDtype
+    )
     return values.astype(given) if is_kept and values.dtype != given else values

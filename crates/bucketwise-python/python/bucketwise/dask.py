@@ -30,7 +30,9 @@ __all__ = ["group_by", "resample"]
 _PARTS_PER_PARTITION = 8
 
 
-def resample(data: Any, on: Any, every: Any, aggs: Aggs, *, by: Names = None, split_out: int = 1, **options: Any) -> Any:
+def resample(
+    data: Any, on: Any, every: Any, aggs: Aggs, *, by: Names = None, split_out: int = 1, **options: Any
+) -> Any:
     """As `bucketwise.resample`, lazily, from a Dask DataFrame to another.
 
     `order` speaks of each partition alone, and `threads` is 1 unless it is given. An origin that is taken
@@ -123,7 +125,9 @@ def _run(data: Any, job: Job, split_out: int) -> Any:
     data, columns = _projected(data, job)
     described = job.request().describe(columns)
     # Each partition may have categories of its own, so keys come back as their values.
-    plain = [str(label) for label, dtype in data.dtypes.items() if str(label) in job.by and dtype != "category"]
+    plain = [
+        str(label) for label, dtype in data.dtypes.items() if str(label) in job.by and dtype != "category"
+    ]
     schema = pa.schema([(name, _value_type(column.type)) for name, column in columns])
     parts = _PARTS_PER_PARTITION * split_out if split_out > 1 else 1
     steps = _Steps(job, schema, Pandas().write(described, data._meta, plain), parts)

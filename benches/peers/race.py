@@ -1,0 +1,109 @@
+"""Times the Python package beside every engine, on one workload and one number of threads.
+
+`cargo xtask bench race --peers` runs it. Each engine first copies the input into its own storage. Each of
+its idioms must give the rows and totals that bucketwise gives, and the fastest counts. No engine is asked
+to order its result. See docs/benchmarks/README.md.
+"""
+
+import argparse
+import dataclasses
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+
+from engines import Idiom, Job
+
+# An idiom is run at least this often, and for this many seconds.
+RUNS, SECONDS = 5, 0.25
+# One that is this many times slower than the best peer so far is run only twice.
+HOPELESS = 2.5
+
+
+def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf) -> float:
+    """The first run gives the answer to check, and warms the engine up."""
+    found = idiom.totals(idiom.run())
+    if not all(math.isclose(a, b, rel_tol=1e-7) for a, b in zip(found, expected, strict=True)):
+        raise SystemExit(f"{idiom.run} gives {found}, not {expected}")
+    times: list[float] = []
+    while len(times) < RUNS or sum(times) < SECONDS * 1e3:
+        start = time.perf_counter()
+        idiom.run()
+        times.append((time.perf_counter() - start) * 1e3)
+        if min(times) > HOPELESS * to_beat and sum(times) > SECONDS * 1e2:
+            break
+    return min(times)
+
+
+def parse_job() -> Job:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", help="an Arrow IPC file")
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--every", type=int, help="the nanoseconds in a bucket of the column time")
+    parser.add_argument("--by", action="append", default=[])
+    parser.add_argument("--agg", action="append", default=[], metavar="COLUMN:FUNCTION")
+    parser.add_argument("--lookup", nargs=2, default=[None, None], metavar=("is_in|inner|semi", "PATH"))
+    args = parser.parse_args()
+    # The engines size their pools as they are imported.
+    os.environ["POLARS_MAX_THREADS"] = os.environ["ARCTICDB_VersionStore_NumCPUThreads_int"] = str(
+        args.threads
+    )  # noqa: SIM112
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
+    import polars as pl
+    import pyarrow as pa
+
+    lookup, right_path = args.lookup
+    table, right = (path and pa.ipc.open_file(pa.OSFile(path)).read_all() for path in (args.path, right_path))
+    return Job(
+        path=args.path,
+        table=table,
+        right_path=right_path,
+        right=right,
+        lookup=lookup,
+        threads=args.threads,
+        every=args.every,
+        zone=table["time"].type.tz if args.every else None,
+        by=args.by,
+        aggs=[(column, function) for column, function in (agg.split(":") for agg in args.agg)],
+        is_sorted=bool(args.every) and pl.Series(table["time"]).is_sorted(),
+    )
+
+
+def report(name: str, millis: float) -> None:
+    print(f"figure: {name} {millis}", flush=True)
+
+
+def main() -> None:
+    job = parse_job()
+    from engines import frames, sql
+
+    own = next(frames.ours(job))
+    expected = own.totals(own.run())
+    report("bucketwise", best_millis(own, expected))
+    report("on-polars", best_millis(next(frames.ours(job, frames.to_polars)), expected))
+    if job.table[0].num_chunks > 100:
+        joined = dataclasses.replace(job, table=job.table.combine_chunks())
+        report("one-chunk", best_millis(next(frames.ours(joined)), expected))
+
+    peers: dict[str, Callable[[Job], Iterator[Idiom]]] = {
+        "polars": frames.polars,
+        "clickhouse": sql.clickhouse,
+        "datafusion": sql.fusion,
+        "duckdb": sql.duck,
+        "acero": frames.acero,
+        "pandas": frames.pandas,
+        "arcticdb": frames.arctic,
+    }
+    fastest = math.inf
+    for name, idioms in peers.items():
+        times = []
+        for idiom in idioms(job):
+            times.append(best_millis(idiom, expected, fastest))
+            fastest = min(fastest, times[-1])
+        if times:
+            report(name, min(times))
+
+
+if __name__ == "__main__":
+    main()
