@@ -45,9 +45,8 @@ def parse_job() -> Job:
     parser.add_argument("--lookup", nargs=2, default=[None, None], metavar=("is_in|inner|semi", "PATH"))
     args = parser.parse_args()
     # The engines size their pools as they are imported.
-    os.environ["POLARS_MAX_THREADS"] = os.environ["ARCTICDB_VersionStore_NumCPUThreads_int"] = str(
-        args.threads
-    )  # noqa: SIM112
+    for name in ("POLARS_MAX_THREADS", "ARCTICDB_VersionStore_NumCPUThreads_int"):
+        os.environ[name] = str(args.threads)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
     import polars as pl

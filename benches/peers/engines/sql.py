@@ -23,13 +23,13 @@ FUNCTIONS = {
 
 def query(job: Job, bucket: str, day: str, functions: dict[str, str]) -> tuple[str, str]:
     """The job in SQL, and a query for its totals."""
-    spellings = FUNCTIONS | functions
+    spellings = FUNCTIONS | LOOKUPS | functions
     keys = ([day if job.zone else bucket.format(job.every)] if job.every else []) + job.by
     values = [spellings.get(name, name + "({})").format(column) for column, name in job.aggs]
     columns = [f"{key} AS k{place}" for place, key in enumerate(keys)]
     columns += [f"{value} AS {name}" for name, value in zip(job.names, values, strict=True)]
     sql = (
-        LOOKUPS[job.lookup]
+        spellings[job.lookup]
         if job.lookup
         else f"SELECT {', '.join(columns)} FROM t GROUP BY {', '.join(keys)}"
     )
@@ -45,7 +45,7 @@ def duck(job: Job) -> Iterator[Idiom]:
         functions = {"first": "arg_min({}, time)", "last": "arg_max({}, time)"}
         sql, totals = query(job, "epoch_ns(time) // {}", "time::DATE", functions)
         yield Idiom(
-            lambda: db.execute(sql).to_arrow_table(), lambda _: list(db.execute(totals).fetchall()[0])
+            lambda: db.sql(sql).to_arrow_table(), lambda _: list(db.execute(totals).fetchall()[0])
         )
 
 
@@ -56,6 +56,8 @@ def fusion(job: Job) -> Iterator[Idiom]:
             batches = table.to_batches(8192)
             context.register_record_batches(name, [batches[at :: job.threads] for at in range(job.threads)])
     functions = {"first": "first_value({} ORDER BY time)", "last": "last_value({} ORDER BY time)"}
+    # It has IN with a subquery only as a filter. The keys on the right are unique.
+    functions["is_in"] = "SELECT CAST(r.k IS NOT NULL AS INT) AS k FROM t LEFT JOIN r ON t.k = r.k"
     sql, totals = query(
         job, "date_bin(INTERVAL '{} nanoseconds', time)", "date_trunc('day', time)", functions
     )

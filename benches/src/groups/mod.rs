@@ -84,9 +84,12 @@ fn best_millis<R>(run: impl Fn() -> R) -> f64 {
 
 fn read_on(threads: usize, batches: &[RecordBatch]) -> u8 {
     thread::scope(|scope| {
-        let shares = batches.chunks(batches.len().div_ceil(threads));
-        let readers: Vec<_> =
-            shares.map(|share| scope.spawn(|| read::checksum(&read::buffers(share)))).collect();
-        readers.into_iter().fold(0, |sum, reader| sum ^ reader.join().expect("reading cannot fail"))
+        let mut shares = batches.chunks(batches.len().div_ceil(threads));
+        let (own, sum) =
+            (shares.next().unwrap_or_default(), |share| read::checksum(&read::buffers(share)));
+        let readers: Vec<_> = shares.map(|share| scope.spawn(move || sum(share))).collect();
+        readers
+            .into_iter()
+            .fold(sum(own), |sum, reader| sum ^ reader.join().expect("reading cannot fail"))
     })
 }

@@ -42,6 +42,7 @@ fn is_wrong_call(error: &Error) -> bool {
             | Error::NoTimeColumn(_)
             | Error::MixedZones(_)
             | Error::NeedsTimes(_)
+            | Error::Extension { .. }
             | Error::OrderedCategories(_)
             | Error::MissingOutput { .. }
             | Error::Fill { .. }

@@ -53,15 +53,15 @@ pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
         | Error::Time { cause: bucket_index::Error::NotATime(_), .. }
         | Error::Keys(hash_grouper::Error::ColumnType { .. })
         | Error::ChangedType { .. }
+        | Error::Extension { .. }
+        | Error::MixedExtensions { .. }
         | Error::LossyKey { .. }
         | Error::OrderedCategories(_) => ColumnTypeError::new_err(message),
         Error::Overflow { .. } => SumOverflowError::new_err(message),
         Error::Keys(hash_grouper::Error::OutOfMemory { .. })
         | Error::Groups(grouped_agg::Error::Memory(_)) => PyMemoryError::new_err(message),
         // Ctrl-C within a stream's own Python code reaches us only as the text of its error.
-        Error::Arrow(_) if message.contains("KeyboardInterrupt") => {
-            PyKeyboardInterrupt::new_err(())
-        }
+        Error::Arrow(_) if message.lines().any(is_interrupt) => PyKeyboardInterrupt::new_err(()),
         _ => BucketwiseError::new_err(message),
     }
 }
@@ -69,4 +69,9 @@ pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
 /// Parses an argument as the facade does for every front end.
 pub(crate) fn parse<T: std::str::FromStr<Err: Into<Error>>>(text: &str) -> PyResult<T> {
     text.parse().map_err(exception)
+}
+
+/// Whether it is the line of a traceback, or of pyarrow's summary of one, that names the exception.
+fn is_interrupt(line: &str) -> bool {
+    line.rsplit("Python exception: ").next().is_some_and(|name| name.trim() == "KeyboardInterrupt")
 }

@@ -11,7 +11,7 @@ use bucketwise::{Error, Join};
 use pyo3::prelude::*;
 
 use crate::{
-    call::{detached, parse},
+    call::{detached, exception, parse},
     table::{Chunks, Column, Input, Table},
 };
 
@@ -28,7 +28,17 @@ pub(crate) fn is_in(
     candidates: Chunks,
     nulls: &str,
 ) -> PyResult<Column> {
-    let nulls = parse(nulls)?;
+    let (nulls, fields) = (parse(nulls)?, [&values.0, &candidates.0]);
+    // The facade sees only the arrays, which do not say what they mean.
+    if let [Some(own), Some(other)] =
+        fields.map(|field| Some((field.extension_type_name()?, field.extension_type_metadata())))
+        && own != other
+    {
+        return Err(exception(Error::MixedExtensions {
+            name: "values".into(),
+            extension: own.0.into(),
+        }));
+    }
     let found = detached(py, || bucketwise::is_in(&values.1, &candidates.1, nulls))?;
     Ok(Column::new(DataType::Boolean, found))
 }

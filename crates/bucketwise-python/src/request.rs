@@ -12,7 +12,15 @@ use crate::{
 };
 
 #[pyclass(frozen)]
-pub(crate) struct Request(Kind);
+pub(crate) struct Request {
+    kind: Kind,
+    /// The columns that it reads, unless the time column is yet to be found.
+    #[pyo3(get)]
+    columns: Option<Vec<String>>,
+    /// Whether its origin is taken from the data.
+    #[pyo3(get)]
+    follows_data: bool,
+}
 
 enum Kind {
     Resample(Box<Resample>),
@@ -61,6 +69,18 @@ fn parse_aggs(aggs: Aggs) -> PyResult<Vec<Agg>> {
     aggs.into_iter().map(agg).collect()
 }
 
+fn columns(head: impl IntoIterator<Item = String>, aggs: &[Agg]) -> Vec<String> {
+    let read = aggs.iter().flat_map(|agg| [agg.column()].into_iter().chain(agg.weight()));
+    head.into_iter().chain(read.map(str::to_owned)).collect()
+}
+
+fn origin(value: &Bound<PyAny>) -> PyResult<Origin> {
+    match value.extract()? {
+        Time::Text(text) => parse(&text),
+        ticks => ticks.moment().map(Origin::At),
+    }
+}
+
 fn text<T: std::str::FromStr<Err: Into<Error>>>(value: &Bound<PyAny>) -> PyResult<T> {
     parse(value.extract()?)
 }
@@ -82,10 +102,7 @@ fn with_option(request: Resample, name: &str, value: &Bound<PyAny>) -> PyResult<
     Ok(match name {
         "closed" => request.closed(text(value)?),
         "label" => request.label(text(value)?),
-        "origin" => request.origin(match value.extract()? {
-            Time::Text(text) => parse(&text)?,
-            ticks => Origin::At(ticks.moment()?),
-        }),
+        "origin" => request.origin(origin(value)?),
         "offset" => request.offset(text(value)?),
         "tz" => request.tz(text(value)?),
         "clock" => request.clock(text(value)?),
@@ -132,30 +149,36 @@ impl Request {
                 Rule::Edges(edges.into_iter().map(Time::moment).collect::<PyResult<_>>()?)
             }
         };
+        let (aggs, given) = (parse_aggs(aggs)?, options.get_item("origin")?);
+        let columns = on.clone().map(|on| columns([on].into_iter().chain(by.clone()), &aggs));
+        let given = given.as_ref().map(origin).transpose()?.unwrap_or_default();
         let request = by
             .into_iter()
             .fold(on.into_iter().fold(Resample::every(rule), Resample::on), Resample::by);
-        let mut request = parse_aggs(aggs)?.into_iter().fold(request, Resample::agg);
+        let mut request = aggs.into_iter().fold(request, Resample::agg);
         for (name, value) in options {
             request = with_option(request, name.extract()?, &value)?;
         }
-        Ok(Self(Kind::Resample(Box::new(request))))
+        let follows_data = given.follows_start() || given.follows_end();
+        Ok(Self { kind: Kind::Resample(Box::new(request)), columns, follows_data })
     }
 
     #[staticmethod]
     fn group_by(by: Vec<String>, aggs: Aggs, options: &Bound<PyDict>) -> PyResult<Self> {
-        let mut request = parse_aggs(aggs)?.into_iter().fold(GroupBy::keys(by), GroupBy::agg);
+        let aggs = parse_aggs(aggs)?;
+        let columns = Some(columns(by.clone(), &aggs));
+        let mut request = aggs.into_iter().fold(GroupBy::keys(by), GroupBy::agg);
         for (name, value) in options {
             request = with_common!(request, name.extract::<&str>()?, value);
         }
-        Ok(Self(Kind::GroupBy(request)))
+        Ok(Self { kind: Kind::GroupBy(request), columns, follows_data: false })
     }
 
     /// A stream is read a batch at a time.
     fn run(&self, py: Python, data: Input) -> PyResult<Table> {
         let result = detached(py, || match data {
-            Input::Stream(reader) => either!(&self.0, request => request.run_reader(reader)),
-            columns => either!(&self.0, request => request.run(&columns.batches()?)),
+            Input::Stream(reader) => either!(&self.kind, request => request.run_reader(reader)),
+            columns => either!(&self.kind, request => request.run(&columns.batches()?)),
         });
         result.map(Table::from)
     }
@@ -164,13 +187,13 @@ impl Request {
     fn describe(&self, py: Python, data: Input) -> PyResult<Table> {
         detached(py, || {
             let schemas = [data.batches()?[0].schema()];
-            let schema = either!(&self.0, request => request.stream(&schemas)?.schema().clone());
+            let schema = either!(&self.kind, request => request.stream(&schemas)?.schema().clone());
             Ok(Table::of(vec![RecordBatch::new_empty(schema)]))
         })
     }
 
     fn extent(&self, py: Python, data: Input) -> PyResult<Option<(i64, i64)>> {
-        let Kind::Resample(request) = &self.0 else { return Ok(None) };
+        let Kind::Resample(request) = &self.kind else { return Ok(None) };
         Ok(detached(py, || request.extent(&data.batches()?))?.map(|extent| extent.into_inner()))
     }
 
@@ -178,21 +201,23 @@ impl Request {
         aggregated(
             py,
             data,
-            |batches| either!(&self.0, request => request.partial(batches, partition)),
+            |batches| either!(&self.kind, request => request.partial(batches, partition)),
         )
     }
 
     fn combine(&self, py: Python, states: Input) -> PyResult<Table> {
-        aggregated(py, states, |states| either!(&self.0, request => request.combine(states)))
+        aggregated(py, states, |states| either!(&self.kind, request => request.combine(states)))
     }
 
     fn merge(&self, py: Python, states: Input) -> PyResult<Table> {
-        aggregated(py, states, |states| either!(&self.0, request => request.merge(states)))
+        aggregated(py, states, |states| either!(&self.kind, request => request.merge(states)))
     }
 
     fn split(&self, py: Python, states: Input, parts: NonZeroUsize) -> PyResult<Vec<Table>> {
-        let parts =
-            detached(py, || either!(&self.0, request => request.split(&states.batches()?, parts)))?;
+        let parts = detached(
+            py,
+            || either!(&self.kind, request => request.split(&states.batches()?, parts)),
+        )?;
         Ok(parts.into_iter().map(Table::from).collect())
     }
 }

@@ -3,20 +3,24 @@
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayIterator, ArrayRef, RecordBatch, RecordBatchReader, StructArray, new_null_array,
+    ArrayIterator, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, StructArray,
+    new_null_array,
 };
-use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use bucketwise::{Aggregated, Error, to_batches};
 use pyo3::{
     prelude::*,
-    types::{PyCapsule, PyInt, PyList},
+    types::{PyCapsule, PyInt, PyList, PyTuple},
 };
 use pyo3_arrow::{
     ffi::{to_schema_pycapsule, to_stream_pycapsule},
     input::{AnyArray, AnyRecordBatch},
 };
 
-/// A table that the caller gave: a list of names and columns in memory, or else a stream.
+use crate::call::ColumnTypeError;
+
+/// A table that the caller gave: a list of names and columns in memory, or else a stream. That
+/// may come paired with the names of dictionaries whose order it does not mention.
 pub(crate) enum Input {
     Columns(Vec<(FieldRef, Vec<ArrayRef>)>),
     Stream(Box<dyn RecordBatchReader + Send>),
@@ -27,14 +31,41 @@ impl<'py> FromPyObject<'_, 'py> for Input {
 
     fn extract(data: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let Ok(columns) = data.cast::<PyList>() else {
-            return Ok(Self::Stream(data.extract::<AnyRecordBatch>()?.into_reader()?));
+            let (stream, ordered) = if data.is_instance_of::<PyTuple>() {
+                data.extract()?
+            } else {
+                (data.to_owned(), Vec::new())
+            };
+            return Ok(Self::Stream(with_order(
+                stream.extract::<AnyRecordBatch>()?.into_reader()?,
+                &ordered,
+            )));
         };
         let column = |pair: Bound<PyAny>| {
-            let (name, Chunks(field, chunks)) = pair.extract::<(String, Chunks)>()?;
+            let (name, column) = pair.extract::<(String, Bound<PyAny>)>()?;
+            let unreadable = |cause| {
+                ColumnTypeError::new_err(format!(
+                    "column {name:?} is not standard Arrow data; cast it: {cause}"
+                ))
+            };
+            let Chunks(field, chunks) = column.extract().map_err(unreadable)?;
             Ok((Arc::new(Arc::unwrap_or_clone(field).with_name(name)), chunks))
         };
         columns.iter().map(column).collect::<PyResult<_>>().map(Self::Columns)
     }
+}
+
+fn with_order(
+    reader: Box<dyn RecordBatchReader + Send>,
+    ordered: &[String],
+) -> Box<dyn RecordBatchReader + Send> {
+    if ordered.is_empty() {
+        return reader;
+    }
+    let mark =
+        |field: &FieldRef| Field::clone(field).with_dict_is_ordered(ordered.contains(field.name()));
+    let schema = Schema::new(reader.schema().fields().iter().map(mark).collect::<Vec<_>>());
+    Box::new(RecordBatchIterator::new(reader, schema.into()))
 }
 
 impl Input {

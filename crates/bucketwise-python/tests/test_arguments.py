@@ -116,6 +116,20 @@ def test_cases(case):
         (lambda: bw.group_by(HOURS["x"], "x", SUM), TypeError, "not a ChunkedArray"),
         (lambda: bw.join(HOURS, HOURS, "x", "outer"), ValueError, "use inner, left, semi or anti"),
         (lambda: bw.is_in(HOURS["x"], [1.5]), TypeError, "cannot hold every integer"),
+        (lambda: bw.distinct(pl.DataFrame({"x": pl.Series([1], dtype=pl.Int128)})), TypeError, 'column "x"'),
+        (
+            lambda: bw.distinct(pd.DataFrame({"x": [dt.date.min, dt.datetime.max]})),
+            TypeError,
+            "both dates and times",
+        ),
+        (lambda: bw.group_by(HOURS, pd.Series(["x"]), SUM), TypeError, "not a Series"),
+        (
+            lambda: bw.distinct(
+                pa.RecordBatchReader.from_batches(HOURS.schema, map(int, ["KeyboardInterrupt"]))
+            ),
+            ValueError,
+            "invalid literal",
+        ),
         (lambda: bw.Grouper().uniques(), ValueError, "no keys yet"),
     ],
 )

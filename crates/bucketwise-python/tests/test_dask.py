@@ -1,11 +1,13 @@
 """Dask, on two worker processes and a folder of Parquet files, against one machine."""
 
+import decimal
 import os
 import signal
 
 import bucketwise as bw
 import bucketwise.dask
 import cloudpickle
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -107,6 +109,27 @@ def test_an_index_categories_and_objects(client, folder):
     aggs = {"day": ("day", "max"), "first": ("price", "first")}
     expected = bw.resample(whole.assign(day=whole.index.date), None, "1w", aggs, by="key")
     assert_same(bw.dask.resample(frame, None, "1w", aggs, by="key"), expected)
+
+
+def test_types_come_from_a_partition_that_has_values(client):
+    whole = pd.DataFrame(
+        {"k": list("abc") * 4, "v": range(12), "d": [decimal.Decimal(10**n) for n in range(12)]}
+    )
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(whole, npartitions=3)
+    aggs = {"v": ("v", "sum"), "d": ("d", "sum")}
+    later = frame[frame["v"] > 5].astype({"k": "category"})
+    assert_same(bw.dask.group_by(later, "k", aggs), bw.group_by(whole[6:], "k", aggs))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("bool", 3), ("float32", 2.0**24 + 1), ("int64", "7"), ("int64", 0.5)]
+)
+def test_a_partition_that_would_change_as_the_frames_type_is_refused(client, dtype, value):
+    frame = dd.from_pandas(pd.DataFrame({"k": [value]}), npartitions=1)
+    frame = frame.map_partitions(pd.DataFrame.copy, meta={"k": dtype})
+    with pytest.raises(TypeError, match="give it one type"):
+        bw.dask.group_by(frame, "k", {"n": ("k", "size")}).compute()
 
 
 def die_once(frame, marker, partition_info=None):

@@ -141,7 +141,7 @@ def test_a_pandas_index_can_be_the_time(name):
 def test_levels_of_a_pandas_index_count_as_columns():
     frame = ROWS.to_pandas().set_index(["k", "t"])
     assert rows(bw.resample(frame, "t", 100, SUM, by="k")) == [(0, "b", 7.0), (0, None, 5.0)]
-    assert rows(bw.join(frame, pd.DataFrame({"t": [4], "y": [1]}), "t")) == [(4, 5.0, 1)]
+    assert rows(bw.join(frame, pd.DataFrame({"t": [4], "y": [1]}), "t").reset_index()) == [(None, 4, 5.0, 1)]
 
 
 @pytest.mark.parametrize("dtype", ["category", "string", pd.ArrowDtype(pa.string())])
@@ -195,3 +195,88 @@ def test_a_grouper_takes_tables_and_refuses_other_keys_whole():
 def test_numpy_arrays_serve_as_columns():
     days = np.array(["2024-01-01", "2024-01-02"], "datetime64[D]")
     assert bw.is_in(days, [dt.date(2024, 1, 2)]).tolist() == [False, True]
+
+
+PANDAS_KEYS = {
+    "cut": pd.cut([1, 9, np.nan, 2], [0, 5, 20]),
+    "intervals": pd.arrays.IntervalArray.from_tuples([(0, 1), (1, 2), None, (0, 1)]),
+    "weeks": pd.PeriodIndex(["2024-06-01", "2024-07-01", None, "2024-06-01"], freq="W").array,
+    "zoned categories": pd.Categorical(
+        pd.to_datetime(["2020-01-01", "2020-01-02", None, "2020-01-01"], utc=True)
+    ),
+    "integer categories": pd.Categorical([2**60 + 1, 1, None, 2**60 + 1], [7, 1, 2**60 + 1]),
+    "masked": pd.array([2**60 + 1, 1, None, 2**60 + 1]),
+}
+
+
+@pytest.mark.parametrize("kind", PANDAS_KEYS)
+def test_pandas_own_dtypes_come_back_whole(kind):
+    frame = pd.DataFrame({"k": PANDAS_KEYS[kind], "x": [1, 2, 3, 4]})
+    expected = frame[:3].assign(x=[5, 2, 3])
+    pd.testing.assert_frame_equal(bw.group_by(frame, "k", SUM), expected)
+    pd.testing.assert_frame_equal(bw.group_by(frame.set_index("k"), "k", SUM), expected)
+    pd.testing.assert_frame_equal(bw.join(frame, frame, "x"), frame.assign(k_right=frame["k"]))
+    assert bw.is_in(frame["k"], frame["k"][:1].unique()).tolist() == [True, False, False, True]
+
+
+def test_extension_types_are_picked_and_never_computed_with():
+    months = pd.Series(pd.period_range("1970-02", periods=2, freq="M"))
+    days = pd.Series(pd.period_range("1970-01-02", periods=2, freq="D"))
+    frame = months.to_frame("p")
+    assert bw.group_by(frame, [], {"p": ("p", "max")})["p"][0] == months[1]
+    calls = [
+        lambda: bw.group_by(frame, [], {"p": ("p", "sum")}),
+        lambda: bw.resample(frame, "p", 3, {"n": ("p", "size")}),
+        lambda: bw.join(frame, days.to_frame("p"), "p"),
+        lambda: bw.is_in(months, days),
+    ]
+    for call in calls:
+        with pytest.raises(TypeError, match="pandas.period"):
+            call()
+
+
+def test_a_pandas_join_keeps_the_index_and_every_column():
+    left = pd.DataFrame([["a", 1, 2], ["b", 3, 4]], pd.Index([7, 9], name="t"), ["k", "v", "v"])
+    for right in (
+        pd.DataFrame({"k": pd.Categorical(["a"]), "w": [2**60 + 1]}),
+        pa.table({"k": ["a"], "w": [2**60 + 1]}),
+    ):
+        pd.testing.assert_frame_equal(
+            bw.join(left, right, "k", "left"), left.assign(w=pd.array([2**60 + 1, None]))
+        )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda key: pd.Series([key], dtype="category"), lambda key: pl.Series([key], dtype=pl.Enum([key]))],
+)
+def test_a_grouper_keeps_keys_that_its_first_categories_lack(make):
+    grouper = bw.Grouper()
+    assert [grouper.consume(make(key)).to_list() for key in "ab"] == [[0], [1]]
+    assert grouper.uniques().to_list() == ["a", "b"]
+
+
+@pytest.mark.parametrize("make", [pa.array, pl.Series, pd.Series])
+def test_a_list_of_numbers_takes_the_type_of_the_values(make):
+    for values, candidates in [
+        (np.array([1, 2], "f8"), [1, 2.5]),
+        (np.array([0.1, 2], "f4"), [0.1]),
+        (np.array([2**64 - 1, 2], "u8"), [2**64 - 1]),
+    ]:
+        assert np.asarray(bw.is_in(make(values), candidates)).tolist() == [True, False]
+
+
+def test_duckdb_types_and_names():
+    with duckdb.connect() as db:
+        db.sql(
+            "CREATE TABLE result AS SELECT e::ENUM('low', 'high') AS e, uuid() AS u, 1 AS x "
+            "FROM (VALUES ('low'), ('high')) v(e)"
+        )
+        table = db.table("result")
+        sums = bw.group_by(table, ["e", "u"], SUM)
+        assert (sums.types[:2], sums.fetchall()) == (table.types[:2], table.fetchall())
+        assert len(sums.join(bw.distinct(table), "e")) == 2
+        with pytest.raises(TypeError, match="ordered categories"):
+            bw.group_by(table, "x", {"e": ("e", "max")})
+        with pytest.raises(TypeError, match="which Arrow lacks"):
+            bw.distinct(db.sql("SELECT TIMETZ '01:00:00+02' AS t"))

@@ -1,9 +1,14 @@
 //! Finds named columns in schemas and batches, whose types and order may vary.
 
+use std::collections::{HashMap, HashSet};
+
 use agg_core::{common_type, decoded_type};
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{DataType, Schema, SchemaRef};
+use arrow_schema::{
+    DataType, Field, Schema, SchemaRef,
+    extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY},
+};
 
 use crate::{Error, Suggestion};
 
@@ -12,6 +17,37 @@ use crate::{Error, Suggestion};
 pub(crate) struct Column {
     pub(crate) name: String,
     pub(crate) data_type: DataType,
+    pub(crate) extension: Option<Extension>,
+}
+
+/// An Arrow extension type, which gives the stored values a meaning that we do not know.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Extension {
+    pub(crate) name: String,
+    metadata: Option<String>,
+}
+
+impl Extension {
+    /// The one that those of `fields` which have any share.
+    pub(crate) fn shared<'a>(
+        fields: impl Iterator<Item = &'a Field>,
+    ) -> Result<Option<Self>, Error> {
+        let mut shared = None;
+        for field in fields {
+            let Some(name) = field.extension_type_name() else { continue };
+            let own = Self {
+                name: name.to_owned(),
+                metadata: field.extension_type_metadata().map(str::to_owned),
+            };
+            if *shared.get_or_insert_with(|| own.clone()) != own {
+                return Err(Error::MixedExtensions {
+                    name: field.name().clone(),
+                    extension: own.name,
+                });
+            }
+        }
+        Ok(shared)
+    }
 }
 
 impl Column {
@@ -25,7 +61,28 @@ impl Column {
             data_type = Some(common.map_err(|cause| Error::values(name, cause))?);
         }
         let data_type = data_type.ok_or_else(|| missing(name, schemas))?;
-        Ok(Self { name: name.to_owned(), data_type })
+        let extension = Extension::shared(
+            schemas.iter().filter_map(|schema| schema.field_with_name(name).ok()),
+        )?;
+        Ok(Self { name: name.to_owned(), data_type, extension })
+    }
+
+    /// A field for some of its own values, which keep their extension type if they keep their layout.
+    pub(crate) fn field(&self, name: impl Into<String>, data_type: &DataType) -> Field {
+        let extension = self.extension.iter().filter(|_| *data_type == self.data_type);
+        let entries = extension.flat_map(|own| {
+            let metadata =
+                own.metadata.clone().map(|text| (EXTENSION_TYPE_METADATA_KEY.to_owned(), text));
+            [(EXTENSION_TYPE_NAME_KEY.to_owned(), own.name.clone())].into_iter().chain(metadata)
+        });
+        Field::new(name, data_type.clone(), true).with_metadata(entries.collect::<HashMap<_, _>>())
+    }
+
+    /// Fails if its values are not plain numbers or times, which `what` would take them for.
+    pub(crate) fn check_plain(&self, what: &'static str) -> Result<(), Error> {
+        self.extension.as_ref().map_or(Ok(()), |own| {
+            Err(Error::Extension { name: self.name.clone(), extension: own.name.clone(), what })
+        })
     }
 
     /// The key column `name`, in a type that holds every value of all `types` exactly.
@@ -43,7 +100,7 @@ impl Column {
                 integers: found.clone(),
                 floats: item_type(&data_type).clone(),
             }),
-            _ => Ok(Self { name: name.to_owned(), data_type }),
+            _ => Ok(Self { name: name.to_owned(), data_type, extension: None }),
         }
     }
 
@@ -109,7 +166,7 @@ pub(crate) fn missing(name: &str, schemas: &[SchemaRef]) -> Error {
 
 /// The names of the columns whose decoded type passes `test`, each once.
 pub(crate) fn names(schemas: &[SchemaRef], test: impl Fn(&DataType) -> bool) -> Vec<&str> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let fields = schemas.iter().flat_map(|schema| schema.fields());
     let passing = fields.filter(|field| test(decoded_type(field.data_type())));
     passing.map(|field| field.name().as_str()).filter(|name| seen.insert(*name)).collect()

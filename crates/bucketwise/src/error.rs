@@ -97,6 +97,28 @@ pub enum Error {
         /// What is wrong.
         cause: agg_core::Error,
     },
+    /// A column of an extension type was to be computed with.
+    #[error(
+        "column {name:?} is of the extension type {extension}, and so not plain numbers or times for {what}; convert it first"
+    )]
+    Extension {
+        /// The column.
+        name: String,
+        /// The type's name.
+        extension: String,
+        /// What needs them.
+        what: &'static str,
+    },
+    /// A column has extension types that differ, in name or in their parameters.
+    #[error(
+        "column {name:?} is {extension} in one place, and another kind of extension type in another; convert one of them"
+    )]
+    MixedExtensions {
+        /// The column.
+        name: String,
+        /// The name of one of the types.
+        extension: String,
+    },
     /// An extreme was asked of a dictionary that has an order of its own.
     #[error(
         "column {0:?} has ordered categories, and extremes go by value; cast it to its values or to its codes"

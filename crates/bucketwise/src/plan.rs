@@ -193,8 +193,9 @@ impl Plan {
             .timeline
             .iter()
             .map(|time| Field::new(&time.column.name, time.grid.label_type().clone(), false));
-        let key =
-            |key: &Key| Field::new(&self.columns[key.column].name, key.data_type.clone(), true);
+        let key = |key: &Key| {
+            self.columns[key.column].field(&self.columns[key.column].name, &key.data_type)
+        };
         time.chain(self.keys.iter().map(key))
     }
 
@@ -268,6 +269,7 @@ impl Plan {
             return Err(Error::NeedsTimes(Function::TwMean));
         }
         let column = self.column(aggs[0].column(), schemas)?;
+        self.columns[column].check_plain("twmean")?;
         let data_type = self.columns[column].data_type.clone();
         if !matches!(agg_core::decoded_type(&data_type), own if own.is_numeric() || own.is_null()) {
             let cause = agg_core::Error::UnsupportedType {
@@ -310,6 +312,10 @@ impl Plan {
             None if functions[0] == Function::WMean => None,
             None => self.timeline.as_ref().map(|_| 0),
         };
+        for function in functions.iter().filter(|function| is_arithmetic(function)) {
+            let mut read = [column].into_iter().chain(partner);
+            read.try_for_each(|own| self.columns[own].check_plain(function.name()))?;
+        }
         let type_of = |column: usize| &self.columns[column].data_type;
         let plan = agg_core::Plan::with_partner(
             type_of(column),
@@ -327,7 +333,12 @@ impl Plan {
             let labels = self.timeline.as_ref().filter(|_| is_timed(&&agg.function()));
             let data_type =
                 labels.map_or(output.data_type(), |timeline| timeline.grid.label_type());
-            let field = Field::new(name, data_type.clone(), output.is_nullable());
+            let field = match agg.function() {
+                Function::First | Function::Last | Function::Min | Function::Max => {
+                    self.columns[column].field(name, data_type)
+                }
+                _ => Field::new(name, data_type.clone(), output.is_nullable()),
+            };
             (output.function(), field, Source::Measure(self.measures.len(), number))
         };
         let results = plan.outputs().iter().enumerate().map(result).collect();
@@ -336,6 +347,12 @@ impl Plan {
         self.measures.push(Measure { column, partner, plan, stamped });
         Ok(results)
     }
+}
+
+/// Whether it computes with values, and does not just count or pick them.
+fn is_arithmetic(function: &Function) -> bool {
+    use Function::{ArgMax, ArgMin, Count, First, Last, Max, Min, Size};
+    !matches!(function, Count | Size | First | Last | Min | Max | ArgMin | ArgMax)
 }
 
 /// Result columns, each with the place of its aggregate in a family.

@@ -85,6 +85,7 @@ fn share<'s>(scope: &Scope<'s>, helpers: usize, drain: &'s (impl Fn() -> bool + 
 /// The process that started rayon's global pool, as far as this crate knows.
 static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
 
+/// Every use of the global pool asks this first.
 fn rayon_threads() -> usize {
     FIRST_PROCESS.get_or_init(process::id);
     rayon::current_num_threads()

@@ -28,21 +28,18 @@ class Job:
             return _native.Request.group_by(self.by, self.aggs, self.options)
         return _native.Request.resample(self.on, self.every, self.by, self.aggs, self.options)
 
-    def columns(self) -> list[str] | None:
-        """Those that it reads, unless the time column is yet to be found."""
-        if self.every is not None and self.on is None:
-            return None
-        weights = [function[6:-1] for _, _, function in self.aggs if function.startswith("wmean(")]
-        return [*_arguments.names(self.on), *self.by, *(column for _, column, _ in self.aggs), *weights]
-
     def run(self, data: Any) -> Any:
         request, library = self.request(), library_of(data)
-        return library.write(request.run(library.read(data, self.columns())), data, self.by)
+        return library.write(request.run(library.read(data, request.columns)), data, self.by)
 
 
 def resample_job(data: Any, on: Any, every: Any, aggs: Aggs, by: Names, options: dict[str, Any]) -> Job:
     named = library_of(data).time_column(data, on)
     return Job(named, _arguments.rule(every), _arguments.names(by), _arguments.aggs(aggs), options)
+
+
+def group_by_job(by: Names, aggs: Aggs, options: dict[str, Any]) -> Job:
+    return Job(None, None, _arguments.names(by), _arguments.aggs(aggs), options)
 
 
 def resample(
@@ -84,7 +81,7 @@ def resample(
             n_unique, wmean(WEIGHTS), twmean, argmin and argmax.
         by: Key columns. All keys share one grid, and null is a key.
         closed: The edge that belongs to a bucket. Left, unless the origin is the data's end.
-        label: The edge that names a bucket. Its default is that of `closed`'s.
+        label: The edge that names a bucket. Left, unless the origin is the data's end.
         origin: A time that is an edge, or `"epoch"`, `"start"`, `"start_day"`, `"end"` or `"end_day"`.
             A time without an offset is wall time in the grid's zone, and an integer is a stored value.
         offset: Moves every edge.
@@ -152,4 +149,4 @@ def group_by(
         a key.
     """
     options = _arguments.options(min_count=min_count, nan=nan, threads=threads)
-    return Job(None, None, _arguments.names(by), _arguments.aggs(aggs), options).run(data)
+    return group_by_job(by, aggs, options).run(data)

@@ -20,6 +20,8 @@ def names(given: Names) -> list[str]:
         return [given]
     if given is None:
         return []
+    if type(given).__name__ == "Series":
+        raise TypeError("expected the names of columns, not a Series; add it to the table and name it")
     return [str(name) for name in given] if isinstance(given, Iterable) else [str(given)]
 
 
@@ -81,9 +83,12 @@ def fills(given: Any) -> list[tuple[str | None, str]]:
     """Each fill, after its output unless it is for all."""
 
     def text(fill: Any) -> str:
+        # pandas' missing values print as these.
+        if fill is None or (not isinstance(fill, str) and str(fill) in ("<NA>", "NaT")):
+            return "null"
         if isinstance(fill, dt.date | dt.timedelta) or _numpy_kind(fill) in ("M", "m"):
             return str(time(fill))
-        return "null" if fill is None else str(fill)
+        return str(fill)
 
     if isinstance(given, Mapping):
         return [(str(name), text(fill)) for name, fill in given.items()]
@@ -129,7 +134,8 @@ _TRANSLATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-# The facade has the same, so leaving them out saves a tenth of a small call.
+# The facade has the same, so those that the caller left alone need no translation. That shows in the
+# `small` cells of the race.
 _DEFAULTS = {"origin": "epoch", "clock": "wall", "min_count": 1, "nan": "propagate", "order": "any"}
 
 

@@ -29,11 +29,12 @@ def is_in(
             (`"emit_null"`). `"sql"` also gives null for a value that is not found if a candidate is null.
     """
     library = _library_of_column(values)
+    own = library.read_column(values)
     if is_plain(candidates):
-        others = library.column_of(candidates if hasattr(candidates, "dtype") else list(candidates))
+        others = library.column_of(candidates if hasattr(candidates, "dtype") else list(candidates), own)
     else:
         others = library_of(candidates).read_column(candidates)
-    return library.write_column(_native.is_in(library.read_column(values), others, nulls), values)
+    return library.write_column(_native.is_in(own, others, nulls), values)
 
 
 def join(
@@ -57,12 +58,11 @@ def join(
         threads: The most threads to use. By default one for each core.
     """
     keys, limits = _arguments.names(on), _arguments.options(max_rows=max_rows, threads=threads)
-    library, other = library_of(left), library_of(right)
-    others = other.read(right, keys) if how in ("semi", "anti") else other.read_all(right, keys)
-    result = _native.join(
-        library.read_all(left, keys), others, keys, how, limits.get("max_rows"), limits.get("threads")
-    )
-    return library.write_joined(result, left, right)
+
+    def run(own: Any, other: Any) -> _native.Table:
+        return _native.join(own, other, keys, how, limits.get("max_rows"), limits.get("threads"))
+
+    return library_of(left).join(left, right, keys, how, run)
 
 
 class Grouper:

@@ -3,13 +3,19 @@
 No library is imported unless the caller's data comes from it.
 """
 
+import contextlib
 import functools
+import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from . import _native
+from . import _arguments, _native
+from ._errors import ColumnTypeError
 from ._native import Column, Table
+
+# Joins two tables that have been read.
+Join = Callable[[Any, Any], Table]
 
 
 class Library:
@@ -21,11 +27,7 @@ class Library:
     def read(self, data: Any, names: Sequence[str] | None) -> Any:
         """At least the columns with these `names`, or all. If one is missing, the facade gets to say so."""
         if not is_arrow(data) or (type(self) is not Library and not self.is_table(data)):
-            hint = "; collect it first" if hasattr(data, "collect") else ""
-            raise TypeError(
-                "expected a table of pyarrow, Polars, pandas or DuckDB, or an Arrow stream, "
-                f"not a {type(data).__name__}{hint}"
-            )
+            raise TypeError(f"expected a table or an Arrow stream, not {described(data)}")
         return data
 
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
@@ -36,19 +38,25 @@ class Library:
         """All columns, for a call that goes by `keys`."""
         return self.read(data, None)
 
-    def write_joined(self, result: Table, left: Any, right: Any) -> Any:
-        return self.write(result, left, ())
+    def write_rows(self, result: Table, data: Any) -> Any:
+        """As `write`, for a result that starts with all columns of `data`."""
+        return self.write(result, data, ())
+
+    def join(self, left: Any, right: Any, keys: list[str], how: str, run: Join) -> Any:
+        return self.write_rows(run(self.read(left, None), read_right(right, keys, how)), left)
 
     def distinct(self, data: Any, by: list[str] | None) -> Any:
-        return self.write(_native.distinct(self.read(data, None), by), data, ())
+        return self.write_rows(_native.distinct(self.read(data, None), by), data)
 
     def time_column(self, data: Any, on: Any) -> str | None:
         """The name that `on` stands for, unless the facade is to find the column."""
-        if isinstance(on, (list, tuple)):
-            if len(on) != 1:
-                raise ValueError(f"on must name one time column, not {on!r}")
-            return str(on[0])
-        return None if on is None else str(on)
+        if on is None or isinstance(on, str):
+            return on
+        # A longer tuple is a label of pandas'.
+        names = [str(on)] if isinstance(on, tuple) and len(on) > 1 else _arguments.names(on)
+        if len(names) != 1:
+            raise ValueError(f"on must name one time column, not {len(names)}")
+        return names[0]
 
     def sample(self, data: Any) -> Any:
         """Enough of a table or a column to write results of its kind, without keeping its rows alive."""
@@ -56,24 +64,47 @@ class Library:
 
     def read_column(self, column: Any) -> Any:
         if not is_arrow(column):
-            raise TypeError(f"expected an Arrow array or a Series, not a {type(column).__name__}")
+            raise TypeError(f"expected an Arrow array or a Series, not {described(column)}")
         return column
 
     def write_column(self, result: Column, column: Any) -> Any:
-        """`result` as the kind of column that `column` is, or has as a table, with a row for each of its."""
+        """`result` as a column of the library of `column`, which has as many rows and may be a table."""
         return result
 
     def write_values(self, result: Column, column: Any) -> Any:
         """As `write_column`, for some of the column's own values."""
         return self.write_column(result, column)
 
-    def column_of(self, items: Any) -> Any:
-        """A column of a Python list or a NumPy array."""
-        return PyArrow().column_of(items)
+    def column_of(self, items: Any, like: Any) -> Any:
+        """A column of a list or a NumPy array. Python's numbers take the type of `like`, which was read."""
+        return PyArrow().column_of(items, like)
+
+
+def read_right(right: Any, keys: list[str], how: str) -> Any:
+    library = library_of(right)
+    return library.read(right, keys) if how in ("semi", "anti") else library.read_all(right, keys)
+
+
+def described(data: Any) -> str:
+    """Its type, and for those that are easily mistaken for a table, what to do."""
+    kind = type(data)
+    library = kind.__module__.lstrip("_").partition(".")[0]
+    hints = {
+        "polars": "; collect it first",
+        "duckdb": "; use sql, not execute",
+        "dask": "; use bucketwise.dask",
+    }
+    hint = hints.get(library, "") if "Series" not in kind.__name__ and not is_arrow(data) else ""
+    return f"a {kind.__name__}{hint}"
 
 
 def is_arrow(data: Any) -> bool:
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
+def only_names(names: Iterable[str]) -> list[tuple[str, int]]:
+    """Empty columns, which are all that the facade needs to say that another is missing."""
+    return [(name, 0) for name in dict.fromkeys(names)]
 
 
 def places(present: Sequence[str], names: Sequence[str] | None) -> Sequence[int]:
@@ -87,10 +118,10 @@ def places(present: Sequence[str], names: Sequence[str] | None) -> Sequence[int]
 
 
 class PyArrow(Library):
-    def __init__(self) -> None:
+    def __init__(self, is_nan_null: bool = False) -> None:
         import pyarrow
 
-        self.pa = pyarrow
+        self.pa, self.is_nan_null = pyarrow, is_nan_null
 
     def is_table(self, data: Any) -> bool:
         return isinstance(data, self.pa.Table | self.pa.RecordBatch | self.pa.RecordBatchReader)
@@ -116,8 +147,16 @@ class PyArrow(Library):
             return self.pa.record_batch([])
         return self.pa.nulls(0) if isinstance(data, self.pa.Array) else None
 
-    def column_of(self, items: Any) -> Any:
-        return self.pa.array(items)
+    def column_of(self, items: Any, like: Any) -> Any:
+        kind, types = getattr(like, "type", None), self.pa.types
+        if (
+            isinstance(items, list)
+            and isinstance(kind, self.pa.DataType)
+            and (types.is_floating(kind) or types.is_uint64(kind))
+        ):
+            with contextlib.suppress(self.pa.ArrowException, OverflowError):
+                return self.pa.array(items, kind, from_pandas=self.is_nan_null)
+        return self.pa.array(items, from_pandas=self.is_nan_null)
 
 
 class Polars(Library):
@@ -134,19 +173,23 @@ class Polars(Library):
             return super().read(data, names)
         # A frame's own stream would first copy each column into one chunk.
         present = data.columns
+        if names is not None and not set(names) <= set(present):
+            return only_names(present)
         return [(present[place], self.read_column(data.to_series(place))) for place in places(present, names)]
 
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
         frame = self.pl.DataFrame(result)
         for name in keys:
             if type(given := data.get_column(name).dtype) in (self.pl.Categorical, self.pl.Enum):
-                frame = frame.with_columns(frame.get_column(name).cast(given))
+                frame = frame.with_columns(self.restored(frame.get_column(name), given))
         return frame
 
     def read_column(self, column: Any) -> Any:
+        if not isinstance(column, self.pl.Series):
+            raise TypeError(f"expected a Series, not {described(column)}")
         # Polars would export the objects' addresses.
         if (kind := type(column.dtype)) is self.pl.Object:
-            raise TypeError(f"column {column.name!r} holds Python objects; cast it or leave it out")
+            raise ColumnTypeError(f"column {column.name!r} holds Python objects; cast it or leave it out")
         # It exports a column without a type with a buffer that Arrow forbids.
         return len(column) if kind is self.pl.Null else column
 
@@ -154,26 +197,59 @@ class Polars(Library):
         return self.pl.Series(getattr(column, "name", ""), result)
 
     def write_values(self, result: Column, column: Any) -> Any:
-        return self.write_column(result, column).cast(column.dtype)
+        return self.restored(self.write_column(result, column), column.dtype)
+
+    def restored(self, values: Any, dtype: Any) -> Any:
+        """`values` in the input's `dtype`, unless that lacks some of them."""
+        own = values.cast(dtype, strict=False)
+        return own if own.null_count() == values.null_count() else values
 
     def sample(self, data: Any) -> Any:
         return data.clear()
 
-    def column_of(self, items: Any) -> Any:
+    def column_of(self, items: Any, like: Any) -> Any:
+        kind = getattr(like, "dtype", None)
+        if isinstance(items, list) and kind is not None and (kind.is_float() or kind == self.pl.UInt64):
+            with contextlib.suppress(TypeError, OverflowError):
+                return self.pl.Series(items, dtype=kind)
         return self.read_column(self.pl.Series(items))
 
 
 class DuckDb(Library):
+    # Types whose export to Arrow changes their values, and those that it only renames.
+    LOSSY = ("uhugeint", "time with time zone", "bit", "bignum")
+    RENAMED = ("enum", "uuid", "hugeint")
+    numbers = itertools.count()
+
     def read(self, data: Any, names: Sequence[str] | None) -> Any:
-        present = data.columns
-        if len(kept := places(present, names)) == len(present):
-            return data
-        return data.project(", ".join(f"#{place + 1}" for place in kept))
+        present, types = data.columns, data.types
+        kept = places(present, names)
+        for place in kept if names is None or set(names) <= set(present) else ():
+            if types[place].id in self.LOSSY:
+                raise ColumnTypeError(
+                    f"column {present[place]!r} is {types[place]}, which Arrow lacks; cast it"
+                )
+        enums = [present[place] for place in kept if types[place].id == "enum"]
+        is_whole = len(kept) == len(present)
+        return data if is_whole else data.project(", ".join(f"#{place + 1}" for place in kept)), enums
 
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
-        # A relation does not give away its connection, but runs queries on it. DuckDB finds `result`
-        # among this frame's variables.
-        return data.query("bucketwise_input", "FROM result")
+        types = dict(zip(data.columns, data.types, strict=True))
+
+        def column(place: int, name: str) -> str:
+            cast = f"::{types[name]}" if name in keys and types[name].id in self.RENAMED else ""
+            quoted = name.replace('"', '""')
+            return f'#{place + 1}{cast} AS "{quoted}"'
+
+        # A relation does not give away its connection, but runs queries on it. DuckDB finds the table
+        # among this frame's variables, after its own, so the name must be one that no user has.
+        _bucketwise_result_table = result
+        columns = ", ".join(itertools.starmap(column, enumerate(_bucketwise_result_table.column_names)))
+        found = data.query("_bucketwise_input", f"SELECT {columns} FROM _bucketwise_result_table")
+        return found.set_alias(f"bucketwise_{next(self.numbers)}")
+
+    def write_rows(self, result: Table, data: Any) -> Any:
+        return self.write(result, data, data.columns)
 
     def sample(self, data: Any) -> Any:
         return data
@@ -183,7 +259,7 @@ class NumPy(PyArrow):
     """NumPy's arrays and Python's lists, which only serve as columns."""
 
     def read_column(self, column: Any) -> Any:
-        return self.column_of(column)
+        return self.column_of(column, None)
 
     def write_column(self, result: Column, column: Any) -> Any:
         chunks = self.pa.chunked_array(result)
@@ -194,10 +270,11 @@ class NumPy(PyArrow):
 
 
 def is_plain(column: Any) -> bool:
-    """Whether it is a collection of Python's or NumPy's, which has no Arrow type of its own."""
-    return isinstance(column, list | tuple | set | frozenset | range) or _is_a(
-        type(column), "numpy", "ndarray"
+    """Whether it is a bare collection of Python's, NumPy's or pandas', which belongs to no table."""
+    is_array = _is_a(type(column), "numpy", "ndarray") or _is_a(
+        type(column), "pandas.api.extensions", "ExtensionArray"
     )
+    return is_array or isinstance(column, list | tuple | set | frozenset | range)
 
 
 def library_of(data: Any) -> Library:

@@ -5,6 +5,7 @@ them in a tree, or shuffles them by key, and the last merge makes the result. So
 sorted, nor aligned with buckets.
 """
 
+import contextlib
 import dataclasses
 import inspect
 from collections.abc import Callable
@@ -43,7 +44,10 @@ def resample(
             one partition, and only each partition is in order.
     """
     _check(data, _aggregate.resample, options)
-    on = None if isinstance(on, dd.Index) else on
+    if isinstance(on, dd.Index):
+        if on.expr._name != data.index.expr._name:
+            raise ValueError("on is an index, but not that of the data; make it a column and name that")
+        on = data._meta.index
     return _run(data, _aggregate.resample_job(data._meta, on, every, aggs, by, _options(options)), split_out)
 
 
@@ -54,8 +58,7 @@ def group_by(data: Any, by: Names, aggs: Aggs, *, split_out: int = 1, **options:
         split_out: The partitions of the result. With more than one, only each partition is in order.
     """
     _check(data, _aggregate.group_by, options)
-    job = Job(None, None, _arguments.names(by), _arguments.aggs(aggs), _options(options))
-    return _run(data, job, split_out)
+    return _run(data, _aggregate.group_by_job(by, aggs, _options(options)), split_out)
 
 
 def _check(data: Any, local: Callable[..., Any], options: dict[str, Any]) -> None:
@@ -102,19 +105,23 @@ class _Steps:
         return Pandas().write(self._request(anchor).merge(states), self.meta, self.job.by)
 
     def _request(self, anchor: tuple[int, int]) -> Any:
-        options = self.job.options | ({"anchor": anchor} if _follows_data(self.job) else {})
+        options = self.job.options | ({"anchor": anchor} if self.job.request().follows_data else {})
         return dataclasses.replace(self.job, options=options).request()
 
     def _read(self, frame: Any) -> list[tuple[str, Any]]:
         """A partition's types can differ from the frame's, as where Parquet's integers have nulls."""
 
         def conform(name: str, column: Any) -> Any:
-            wanted = self.schema.field(name).type
-            try:
-                return column if _value_type(column.type) == wanted else column.cast(wanted)
-            except pa.ArrowException as error:
-                message = f"column {name!r} is {column.type} in a partition, but {wanted} in the frame"
-                raise ColumnTypeError(f"{message}; give it one type with astype") from error
+            found, wanted = _value_type(column.type), self.schema.field(name).type
+            if found == wanted:
+                return column
+            if column.null_count == len(column):
+                return pa.nulls(len(column), wanted)
+            if _is_checked(found, wanted):
+                with contextlib.suppress(pa.ArrowException):
+                    return column.cast(wanted)
+            message = f"column {name!r} is {found} in a partition, but {wanted} in the frame"
+            raise ColumnTypeError(f"{message}; give it one type with astype")
 
         return [(name, conform(name, column)) for name, column in Pandas().read(frame, self.schema.names)]
 
@@ -133,7 +140,7 @@ def _run(data: Any, job: Job, split_out: int) -> Any:
     steps = _Steps(job, schema, Pandas().write(described, data._meta, plain), parts)
 
     extent = (None, None)
-    if _follows_data(job):
+    if job.request().follows_data:
         ends = data.map_partitions(steps.extent, meta=_extents([]), clear_divisions=True)
         extent = (ends["first"].min(), ends["last"].max())
     states = data.map_partitions(steps.partial, *extent, meta=_packed([], (0, 0)), clear_divisions=True)
@@ -145,20 +152,44 @@ def _run(data: Any, job: Job, split_out: int) -> Any:
 
 def _projected(data: Any, job: Job) -> tuple[Any, list[tuple[str, Any]]]:
     """The frame with only the columns that are read, and those columns with their types."""
-    wanted = job.columns()
+    wanted = job.request().columns
     if wanted is not None and set(wanted) <= {*map(str, data.columns), *levels_of(data._meta)}:
         data = data[[label for label in data.columns if str(label) in wanted]]
-    # The frame does not know what its objects or categories are, so the first partition tells.
-    is_vague = any(dtype in ("object", "category") for dtype in data.dtypes)
-    return data, Pandas().read(data.partitions[0].compute() if is_vague else data._meta, wanted)
+    columns = Pandas().read(data._meta, wanted)
+    # The frame does not know what its objects or categories are, so the first partition with any tells.
+    vague = {str(label) for label, dtype in data.dtypes.items() if dtype in ("object", "category")}
+    for number in range(data.npartitions):
+        if not vague or any(isinstance(column, int) for _, column in columns):
+            break
+        found = dict(Pandas().read(data.partitions[number].compute(), wanted))
+        columns = [(name, found[name] if name in vague else column) for name, column in columns]
+        vague = {name for name in vague if found[name].null_count == len(found[name])}
+    return data, [(name, _empty(column)) for name, column in columns]
 
 
-def _follows_data(job: Job) -> bool:
-    return job.options.get("origin") in ("start", "start_day", "end", "end_day")
+def _empty(column: Any) -> Any:
+    """A column of its type, with room for the longer decimals that other partitions may have."""
+    if isinstance(column, int):
+        return column
+    is_decimal = pa.types.is_decimal128(column.type)
+    return pa.nulls(0, pa.decimal128(38, column.type.scale) if is_decimal else column.type)
 
 
 def _value_type(data_type: Any) -> Any:
     return data_type.value_type if pa.types.is_dictionary(data_type) else data_type
+
+
+def _is_checked(found: Any, wanted: Any) -> bool:
+    """Whether a cast from the one type to the other fails, if it cannot keep every value as it is."""
+    types = pa.types
+    if types.is_timestamp(found) and types.is_timestamp(wanted):
+        return (found.tz is None) == (wanted.tz is None)
+    if types.is_integer(found) or types.is_floating(found):
+        return bool(types.is_integer(wanted) or wanted == pa.float64())
+    texts = (pa.string(), pa.large_string(), pa.string_view())
+    return (found in texts and wanted in texts) or any(
+        is_kind(found) and is_kind(wanted) for is_kind in (types.is_decimal, types.is_duration)
+    )
 
 
 def _unchanged(frame: Any) -> Any:

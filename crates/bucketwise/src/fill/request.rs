@@ -111,9 +111,8 @@ impl Fills {
         for (number, (field, blank)) in results.iter().zip(blanks(plan)?).enumerate() {
             let output = self.output(plan, number, field, blank)?;
             let is_nullable = field.is_nullable() || output.blank.is_null(0);
-            fields.push(
-                Field::new(field.name(), output.blank.data_type().clone(), is_nullable).into(),
-            );
+            let own = Field::clone(field).with_data_type(output.blank.data_type().clone());
+            fields.push(own.with_nullable(is_nullable).into());
             outputs.push(output);
         }
         let (has_start, has_end, limit) =
@@ -174,7 +173,9 @@ impl Fills {
                 (Way::Previous(Some(last).filter(|&last| last != number)), blank)
             }
             Some(Fill::Next) => (Way::Next, blank),
-            Some(Fill::Linear) if data_type.is_numeric() => {
+            Some(Fill::Linear)
+                if data_type.is_numeric() && field.extension_type_name().is_none() =>
+            {
                 (Way::Linear, cast(&blank, &DataType::Float64)?)
             }
             Some(Fill::Linear) => {

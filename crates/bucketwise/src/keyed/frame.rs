@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Schema, SchemaRef};
 
 use super::cuts;
 use crate::{
@@ -35,10 +35,8 @@ impl Frame {
             .iter()
             .map(|name| Column::find(name, &originals))
             .collect::<Result<Vec<_>, _>>()?;
-        let fields: Vec<_> = all
-            .iter()
-            .map(|column| Field::new(&column.name, column.data_type.clone(), true))
-            .collect();
+        let fields: Vec<_> =
+            all.iter().map(|column| column.field(&column.name, &column.data_type)).collect();
         let schema = Arc::new(Schema::new(fields));
         let conform = |batch: &RecordBatch| {
             let arrays = all.iter().map(|column| match batch.column_by_name(&column.name) {

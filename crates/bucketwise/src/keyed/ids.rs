@@ -6,7 +6,7 @@ use hash_grouper::{GroupId, Grouper};
 use super::frame::{Frame, batch_of, tidy};
 use crate::{
     Error,
-    columns::Column,
+    columns::{Column, Extension},
     interrupt,
     output::{batch_ranges, in_fitting_batches},
 };
@@ -28,7 +28,10 @@ impl KeyTable {
     ///
     /// There is no column, or a type is nested too deeply.
     pub fn new(schema: &Schema) -> Result<Self, Error> {
-        let column = |field: &Field| Column::key(field.name(), [field.data_type()].into_iter());
+        let column = |field: &Field| {
+            let plain = Column::key(field.name(), [field.data_type()].into_iter())?;
+            Ok::<_, Error>(Column { extension: Extension::shared([field].into_iter())?, ..plain })
+        };
         let columns =
             schema.fields().iter().map(|field| column(field)).collect::<Result<Vec<_>, _>>()?;
         if columns.is_empty() {
@@ -76,8 +79,7 @@ impl KeyTable {
     /// Arrow cannot build the arrays.
     pub fn uniques(&self) -> Result<Vec<RecordBatch>, Error> {
         let fields = self.columns.iter().zip(self.grouper.output_types());
-        let fields =
-            fields.map(|(column, data_type)| Field::new(&column.name, data_type.clone(), true));
+        let fields = fields.map(|(column, data_type)| column.field(&column.name, data_type));
         let (schema, mut batches) =
             (SchemaRef::new(Schema::new(fields.collect::<Vec<_>>())), Vec::new());
         let batch = |ids: std::ops::Range<usize>| {
@@ -97,6 +99,8 @@ fn each_piece(
 ) -> Result<Vec<UInt32Array>, Error> {
     let frame = Frame::new(batches)?;
     for (column, field) in columns.iter().zip(frame.schema.fields()) {
+        // A cast would succeed, but could make two keys one.
+        Extension::shared([&column.field(&column.name, &column.data_type), field].into_iter())?;
         Column::key(&column.name, [&column.data_type, field.data_type()].into_iter())?;
     }
     let piece = |batch: RecordBatch| {

@@ -12,7 +12,11 @@ use super::{
     gather::Gatherer,
     map_pieces,
 };
-use crate::{Error, columns::Column, threads::Threads};
+use crate::{
+    Error,
+    columns::{Column, Extension},
+    threads::Threads,
+};
 
 /// Which rows a join keeps. Parses from `inner`, `left`, `semi` and `anti`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -105,6 +109,9 @@ impl Join {
         let (left, right) = (Frame::new(left)?, Frame::new(right)?);
         let key = |name: &String| {
             let places = [left.place(name)?, right.place(name)?];
+            Extension::shared(
+                [left.schema.field(places[LEFT]), right.schema.field(places[RIGHT])].into_iter(),
+            )?;
             Ok(Key {
                 column: Column::key(name, left.types(name).chain(right.types(name)))?,
                 places,

@@ -193,8 +193,7 @@ pub(super) fn checked(plan: &Plan, batch: &RecordBatch) -> Result<RecordBatch, E
 }
 
 fn input_of(plan: &Plan) -> Schema {
-    let fields =
-        plan.columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
+    let fields = plan.columns.iter().map(|column| column.field(&column.name, &column.data_type));
     Schema::new(fields.collect::<Vec<_>>())
 }
 

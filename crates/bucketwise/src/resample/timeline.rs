@@ -54,6 +54,7 @@ fn time_column(request: &Resample, schemas: &[SchemaRef]) -> Result<Column, Erro
         None => only_time_column(schemas)?,
     };
     let mut column = Column::find(name, schemas)?;
+    column.check_plain("buckets")?;
     if column.data_type == DataType::Null {
         // There are no times to go by, as in a file with only a header, so the rule decides.
         let is_integer = Grid::new(&request.grid, &DataType::Int64).is_ok();
