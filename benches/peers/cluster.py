@@ -4,7 +4,10 @@ It takes the arguments of race.py, and writes the input as a folder of Parquet f
 those files, and from a frame that the workers hold in memory.
 """
 
+import gc
 import tempfile
+import time
+from collections.abc import Callable
 from typing import Any
 
 from engines import Idiom, Job
@@ -13,7 +16,7 @@ from race import best_millis, parse_job, report
 FILES = 10
 
 
-def idioms(job: Job, frame: Any) -> dict[str, Idiom]:
+def idioms(job: Job, frame: Any, settle: Callable[[], None]) -> dict[str, Idiom]:
     import bucketwise.dask
 
     aggs = dict(zip(job.names, job.aggs, strict=True))
@@ -33,7 +36,7 @@ def idioms(job: Job, frame: Any) -> dict[str, Idiom]:
     def totals(result: Any) -> list[float]:
         return [len(result), *result.iloc[:, -len(aggs) :].sum()]
 
-    return {"bucketwise": Idiom(ours, totals), "dask": Idiom(theirs, totals)}
+    return {"bucketwise": Idiom(ours, totals, settle), "dask": Idiom(theirs, totals, settle)}
 
 
 def main() -> None:
@@ -49,7 +52,7 @@ def main() -> None:
         dashboard_address=None,
         worker_dashboard_address=None,
     )
-    with tempfile.TemporaryDirectory() as folder, cluster, Client(cluster):
+    with tempfile.TemporaryDirectory() as folder, cluster, Client(cluster) as client:
         rows = len(whole) // FILES
         for number in range(FILES):
             part = whole.iloc[number * rows : (number + 1) * rows]
@@ -60,8 +63,15 @@ def main() -> None:
         files = dd.read_parquet(folder, calculate_divisions=bool(job.every))
         held = files.persist()
         wait(held)
+
+        def settle() -> None:
+            """A result that the scheduler has yet to forget would be handed out again."""
+            while len(client.who_has()) > held.npartitions:
+                gc.collect()
+                time.sleep(0.01)
+
         for suffix, frame in (("", files), ("-held", held)):
-            contenders = idioms(job, frame)
+            contenders = idioms(job, frame, settle)
             expected = contenders["dask"].totals(contenders["dask"].run())
             for name, idiom in contenders.items():
                 report(name + suffix, best_millis(idiom, expected))

@@ -27,6 +27,7 @@ def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf) 
         raise SystemExit(f"{idiom.run} gives {found}, not {expected}")
     times: list[float] = []
     while len(times) < RUNS or sum(times) < SECONDS * 1e3:
+        idiom.settle()
         start = time.perf_counter()
         idiom.run()
         times.append((time.perf_counter() - start) * 1e3)

@@ -39,3 +39,5 @@ class Idiom:
     run: Callable[[], Any]
     # From a result: its rows, and the sum of each summed column.
     totals: Callable[[Any], list[float]]
+    # Called before each timed run, so that it can reuse nothing of the last.
+    settle: Callable[[], None] = lambda: None
