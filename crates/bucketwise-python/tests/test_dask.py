@@ -161,3 +161,11 @@ def test_mistakes_are_refused_before_any_work(folder):
     for call, kind, message in calls:
         with pytest.raises(kind, match=message):
             call()
+
+
+@pytest.mark.usefixtures("client")
+def test_integers_at_the_edges_of_narrow_types_survive_the_trip():
+    edges = [sign * 2**bits + step for bits in (7, 15, 31) for sign in (1, -1) for step in (-1, 0)]
+    frame = pd.DataFrame({"key": np.arange(10_000)} | {str(edge): [edge] + [0] * 9_999 for edge in edges})
+    aggs = {f"{edge} {function}": (str(edge), function) for edge in edges for function in ("sum", "first")}
+    assert_same(bw.dask.group_by(dd.from_pandas(frame, 2), "key", aggs), bw.group_by(frame, "key", aggs))

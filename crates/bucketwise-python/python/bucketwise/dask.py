@@ -18,7 +18,7 @@ except ImportError as error:
 import pandas as pd
 import pyarrow as pa
 
-from . import _aggregate, _arguments
+from . import _aggregate, _arguments, _wire
 from ._aggregate import Job
 from ._arguments import Aggs, Names
 from ._errors import ColumnTypeError
@@ -202,17 +202,11 @@ def _extents(extents: list[tuple[int, int]]) -> Any:
 
 
 def _packed(parts: list[Table], anchor: tuple[int, int]) -> Any:
-    def to_ipc(states: Table) -> Any:
-        sink, reader = pa.BufferOutputStream(), pa.RecordBatchReader.from_stream(states)
-        with pa.ipc.new_stream(sink, reader.schema) as writer:
-            writer.write_table(reader.read_all())
-        return sink.getvalue()
-
-    cells = pa.array([memoryview(to_ipc(states)) for states in parts], pa.large_binary())
+    cells = pa.array([memoryview(_wire.encode(states)) for states in parts], pa.large_binary())
     frame = pd.DataFrame({"states": pd.arrays.ArrowExtensionArray(cells)})
     return frame.assign(part=range(len(parts)), first=anchor[0], last=anchor[1])
 
 
 def _unpacked(frame: Any) -> tuple[tuple[int, int], Any]:
-    tables = [pa.ipc.open_stream(cell.as_buffer()).read_all() for cell in pa.array(frame["states"])]
+    tables = [_wire.decode(cell.as_buffer()) for cell in pa.array(frame["states"])]
     return (int(frame["first"].iloc[0]), int(frame["last"].iloc[0])), pa.concat_tables(tables)
