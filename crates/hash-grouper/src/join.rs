@@ -9,6 +9,7 @@ use arrow_schema::DataType;
 use crate::{
     Error, FrozenGrouper, Grouper, Groupings, NullPolicy, Options,
     id::ABSENT,
+    select::{Selection, Test},
     set::{is_in, null_keys},
 };
 
@@ -96,18 +97,35 @@ impl JoinTable {
     pub fn matches(&self, left: &[ArrayRef], kind: JoinKind) -> Result<Matches<'_>, Error> {
         let mut ids = vec![ABSENT; left.first().map_or(0, |column| column.len())];
         self.keys.lookup(left, &mut ids)?;
-        Ok(Matches { rows: &self.rows, ids, kind, next_row: 0, taken: 0 })
+        let rows = match kind {
+            // Dropping the misses first keeps every later branch predictable.
+            JoinKind::Inner => {
+                let level = self.keys.spec.options.simd;
+                let hits = Selection::default().select(level, &ids, Test::IsNot(ABSENT)).to_vec();
+                ids = hits.iter().map(|&row| ids[row as usize]).collect();
+                hits
+            }
+            JoinKind::Left => (0..ids.len() as u32).collect(),
+        };
+        Ok(Matches { table: self, rows, ids, kind, next: 0, taken: 0 })
+    }
+
+    /// Whether every key has one row, whose number is then its id.
+    fn is_unique(&self) -> bool {
+        !self.has_null && self.rows.rows().len() == self.keys.len()
     }
 }
 
 /// The pairs for one left batch, to be taken in pieces of any size.
 #[derive(Debug)]
 pub struct Matches<'a> {
-    rows: &'a Groupings,
+    table: &'a JoinTable,
+    /// The left rows that may give pairs, and the ids of their keys.
+    rows: Vec<u32>,
     ids: Vec<u32>,
     kind: JoinKind,
-    next_row: usize,
-    /// The pairs of that row that have been given.
+    /// The first of those rows that is not done, and how many of its pairs have been given.
+    next: usize,
     taken: usize,
 }
 
@@ -120,45 +138,62 @@ pub struct JoinIndices {
     pub right: UInt64Array,
 }
 
+/// In place of a right row.
+const NO_MATCH: u64 = u64::MAX;
+
 impl Matches<'_> {
     /// The pairs not yet taken, counted without making them.
     pub fn remaining(&self) -> usize {
-        let least = usize::from(self.kind == JoinKind::Left);
-        let pairs = self.ids[self.next_row..]
-            .iter()
-            .map(|&id| self.rows.rows_of(id as usize).len().max(least));
+        let (ids, least) = (&self.ids[self.next..], usize::from(self.kind == JoinKind::Left));
+        if self.table.is_unique() {
+            return ids.len();
+        }
+        let pairs = ids.iter().map(|&id| self.table.rows.rows_of(id as usize).len().max(least));
         pairs.fold(0, usize::saturating_add) - self.taken
     }
 
     /// The next pairs, at most `max_pairs` of them, or `None` when there are no more.
     pub fn next_batch(&mut self, max_pairs: NonZeroUsize) -> Option<JoinIndices> {
-        const NO_MATCH: u64 = u64::MAX;
-        let unmatched: &[u64] = if self.kind == JoinKind::Left { &[NO_MATCH] } else { &[] };
-        let expected = max_pairs.get().min(self.ids.len() - self.next_row);
-        let (mut left, mut right) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
-        while let Some(&id) = self.ids.get(self.next_row).filter(|_| right.len() < max_pairs.get())
-        {
-            let rows = Some(self.rows.rows_of(id as usize))
-                .filter(|rows| !rows.is_empty())
-                .unwrap_or(unmatched);
-            let end = rows.len().min(self.taken.saturating_add(max_pairs.get() - right.len()));
-            for &row in &rows[self.taken..end] {
-                left.push(self.next_row as u32);
-                right.push(row);
-            }
-            (self.next_row, self.taken) =
-                if end == rows.len() { (self.next_row + 1, 0) } else { (self.next_row, end) };
-        }
-        let matched = NullBuffer::new(BooleanBuffer::collect_bool(right.len(), |pair| {
-            right[pair] != NO_MATCH
-        }));
-        let nulls = Some(matched).filter(|nulls| nulls.null_count() > 0);
+        let (left, mut right) = match self.table.is_unique() {
+            true => self.one_each(max_pairs.get()),
+            false => self.any_number(max_pairs.get()),
+        };
+        let matched = || BooleanBuffer::collect_bool(right.len(), |pair| right[pair] != NO_MATCH);
+        let nulls = (self.kind == JoinKind::Left).then(|| NullBuffer::new(matched()));
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
         if nulls.is_some() {
-            right.iter_mut().filter(|row| **row == NO_MATCH).for_each(|row| *row = 0);
+            right.iter_mut().for_each(|row| *row = if *row == NO_MATCH { 0 } else { *row });
         }
         (!left.is_empty()).then(|| JoinIndices {
             left: left.into(),
             right: UInt64Array::new(right.into(), nulls),
         })
+    }
+
+    fn one_each(&mut self, max_pairs: usize) -> (Vec<u32>, Vec<u64>) {
+        let taken = self.next..self.ids.len().min(self.next.saturating_add(max_pairs));
+        self.next = taken.end;
+        let right = self.ids[taken.clone()]
+            .iter()
+            .map(|&id| if id == ABSENT { NO_MATCH } else { id.into() });
+        (self.rows[taken].to_vec(), right.collect())
+    }
+
+    fn any_number(&mut self, max_pairs: usize) -> (Vec<u32>, Vec<u64>) {
+        let unmatched: &[u64] = if self.kind == JoinKind::Left { &[NO_MATCH] } else { &[] };
+        let expected = max_pairs.min(self.ids.len() - self.next);
+        let (mut left, mut right) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
+        while let Some(&id) = self.ids.get(self.next).filter(|_| right.len() < max_pairs) {
+            let rows = Some(self.table.rows.rows_of(id as usize)).filter(|rows| !rows.is_empty());
+            let rows = rows.unwrap_or(unmatched);
+            let end = rows.len().min(self.taken.saturating_add(max_pairs - right.len()));
+            for &row in &rows[self.taken..end] {
+                left.push(self.rows[self.next]);
+                right.push(row);
+            }
+            (self.next, self.taken) =
+                if end == rows.len() { (self.next + 1, 0) } else { (self.next, end) };
+        }
+        (left, right)
     }
 }
