@@ -14,7 +14,7 @@ use arrow_buffer::{OffsetBuffer, ScalarBuffer, i256};
 use arrow_schema::{ArrowError, DataType, Field};
 
 use crate::{
-    Collected, Pick, Picks,
+    Collected, Pick, Picks, capacity_bytes,
     primitive::{Compensated, Extent, Moments, Peak, Primitive, Stamp, Weighted, WideSum},
 };
 
@@ -28,6 +28,8 @@ pub(crate) trait Entries {
 
     /// The number of groups, if all parts agree on it.
     fn groups(&self) -> Option<usize>;
+
+    fn memory_usage(&self) -> usize;
 
     /// How many leading groups fit one array.
     fn fitting(&self) -> usize {
@@ -150,6 +152,10 @@ impl<P: Primitive + Stored> Entries for Vec<P> {
         Some(self.len())
     }
 
+    fn memory_usage(&self) -> usize {
+        capacity_bytes(self)
+    }
+
     fn store(&self, groups: usize) -> Result<Columns, ArrowError> {
         Ok(store(&self[..groups]))
     }
@@ -174,6 +180,12 @@ impl Entries for Picks {
     fn groups(&self) -> Option<usize> {
         Some(self.rows.len())
             .filter(|&len| self.stamps.as_ref().is_none_or(|stamps| stamps.len() == len))
+    }
+
+    fn memory_usage(&self) -> usize {
+        self.held_bytes()
+            + capacity_bytes(&self.rows)
+            + self.stamps.as_ref().map_or(0, capacity_bytes)
     }
 
     fn fitting(&self) -> usize {
@@ -202,6 +214,10 @@ impl Entries for Collected {
 
     fn groups(&self) -> Option<usize> {
         Some(self.lens.len()).filter(|_| self.lens.iter().sum::<usize>() == self.values.len())
+    }
+
+    fn memory_usage(&self) -> usize {
+        capacity_bytes(&self.values) + capacity_bytes(&self.lens)
     }
 
     fn store(&self, groups: usize) -> Result<Columns, ArrowError> {

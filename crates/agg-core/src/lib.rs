@@ -29,4 +29,4 @@ pub use sliding::{Links, NO_PANE, Neighbours, Slider, SlidingStates};
 pub use states::{Extremes, States, Sums};
 pub use suggest::Suggestion;
 pub use value_type::{common_type, decoded_type};
-pub use words::{WordKind, WordType, lend};
+pub use words::{WordKind, WordType, capacity_bytes, lend};

@@ -99,6 +99,15 @@ impl Picks {
         picks
     }
 
+    /// The bytes of the arrays that it holds, or of its slices of them.
+    pub(crate) fn held_bytes(&self) -> usize {
+        let bytes = |array: &ArrayRef| array.to_data().get_slice_memory_size();
+        self.sources
+            .iter()
+            .map(|array| bytes(array).unwrap_or_else(|_| array.get_array_memory_size()))
+            .sum()
+    }
+
     /// Keeps `array` alive, and returns its number as a [source](Pick::source).
     pub fn hold(&mut self, array: &ArrayRef) -> usize {
         if !self.sources.last().is_some_and(|last| Arc::ptr_eq(last, array)) {

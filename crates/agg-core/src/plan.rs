@@ -15,6 +15,7 @@ pub struct Plan {
     value_type: DataType,
     partner_type: Option<DataType>,
     is_stamped: bool,
+    pub(crate) has_raw_floats: bool,
     options: Options,
     outputs: Vec<Output>,
 }
@@ -94,7 +95,14 @@ impl Plan {
             })?;
             outputs.extend(parts.into_iter().map(|output| Output { function: place, ..output }));
         }
-        Ok(Self { value_type, partner_type, is_stamped: false, options, outputs })
+        Ok(Self {
+            value_type,
+            partner_type,
+            is_stamped: false,
+            has_raw_floats: false,
+            options,
+            outputs,
+        })
     }
 
     /// Has the first and last values keep their [stamps](crate::primitive::Stamp), so that states
@@ -102,6 +110,16 @@ impl Plan {
     #[must_use]
     pub fn stamped(self) -> Self {
         Self { is_stamped: true, ..self }
+    }
+
+    /// Has `sum`, `min` and `max` of floats give the bits that a plain loop would, for an engine
+    /// that tells NaNs apart.
+    ///
+    /// A NaN keeps its sign and payload. Sums start from 0.0, so none is -0.0. The extremes follow
+    /// [`f64::total_cmp`], so a NaN shows only at the end that its sign says.
+    #[must_use]
+    pub fn with_raw_floats(self) -> Self {
+        Self { has_raw_floats: true, ..self }
     }
 
     /// Has stamps go by row alone, for rows that come in time order and states that are not kept.

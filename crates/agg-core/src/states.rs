@@ -125,6 +125,11 @@ impl States {
         self.entries_mut().try_for_each(|entries| entries.discard(groups))
     }
 
+    /// The bytes that they take, with the input that picked rows still lie in.
+    pub fn memory_usage(&self) -> usize {
+        self.entries().map(|(_, entries)| entries.memory_usage()).sum()
+    }
+
     /// How many leading groups can be finished at once: all, unless their strings pass 2 GiB.
     pub fn fitting(&self) -> usize {
         self.entries().map(|(_, entries)| entries.fitting()).min().unwrap_or(usize::MAX)

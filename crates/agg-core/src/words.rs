@@ -199,6 +199,11 @@ pub fn lend<T: Copy + Default>(scratch: &mut Vec<T>, len: usize) -> &mut [T] {
     &mut scratch[..len]
 }
 
+/// The bytes that a vector has allocated.
+pub fn capacity_bytes<T>(items: &Vec<T>) -> usize {
+    items.capacity() * size_of::<T>()
+}
+
 fn read_bits<'a>(
     simd: Level,
     array: &'a dyn Array,

@@ -74,6 +74,13 @@ impl Aggregator {
         self.table.groups()
     }
 
+    /// The bytes that the groups take. Room for more groups costs nothing until they come, so it
+    /// is not counted, and nor is the working memory for a few thousand rows.
+    pub fn memory_usage(&self) -> usize {
+        let columns = self.columns.iter().map(Column::memory_usage);
+        size_of::<Self>() + self.table.memory_usage() + columns.sum::<usize>()
+    }
+
     /// Makes room for `groups` in all, to save copying later.
     ///
     /// # Errors

@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use agg_core::Collected;
+use agg_core::{Collected, capacity_bytes};
 
 use crate::block::Block;
 
@@ -59,6 +59,14 @@ impl Collector {
         self.values.retain(|_| ids.next().is_some_and(|&id| id as usize >= groups));
         self.ids.retain(|&id| id as usize >= groups);
         self.ids.iter_mut().for_each(|id| *id -= groups as u32);
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        let sorted = self
+            .sorted
+            .get()
+            .map(|(starts, values)| capacity_bytes(starts) + capacity_bytes(values));
+        capacity_bytes(&self.ids) + capacity_bytes(&self.values) + sorted.unwrap_or(0)
     }
 
     pub(crate) fn sorted(&self) -> &(Vec<usize>, Vec<f64>) {

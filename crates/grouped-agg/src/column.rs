@@ -1,7 +1,7 @@
 //! One column's primitives: where each is kept, and how rows and other states reach it.
 
 use agg_core::{
-    Extremes, FloatReader, Plan, States, WordKind, WordType, lend,
+    Extremes, FloatReader, Plan, States, WordKind, WordType, capacity_bytes, lend,
     primitive::{Compensated, End, Extent, Moments, Peak, Primitive, Stamp, Weighted},
 };
 use arrow_buffer::BooleanBuffer;
@@ -93,6 +93,14 @@ impl Column {
 
     pub(crate) fn resize(&mut self, groups: usize) {
         self.wide.iter_mut().for_each(|wide| wide.resize(groups));
+    }
+
+    /// The bytes that it takes outside the table.
+    pub(crate) fn memory_usage(&self) -> usize {
+        capacity_bytes(&self.shortfalls)
+            + self.sum.as_ref().map_or(0, Sum::memory_usage)
+            + self.wide.as_ref().map_or(0, Wide::memory_usage)
+            + self.collector.as_ref().map_or(0, Collector::memory_usage)
     }
 
     /// Whether a loop of its own fetches its next block, so that the loop of the sums need not.

@@ -3,7 +3,7 @@
 //! An integer sum takes one word of the record for as long as the values seen so far prove that
 //! it cannot overflow. Blocks beyond that go to 128-bit sums, which most columns never need.
 
-use agg_core::{Sums, WordKind, WordType, lend, primitive::Primitive};
+use agg_core::{Sums, WordKind, WordType, capacity_bytes, lend, primitive::Primitive};
 use arrow_buffer::NullBuffer;
 use fearless_simd::{Level, dispatch};
 
@@ -115,6 +115,13 @@ impl Sum {
                 merge_sparse(&mut sums, large, ids);
                 Sums::Integer(sums)
             }
+        }
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        match &self.total {
+            Total::Float(_) => 0,
+            Total::Integer { large, .. } => capacity_bytes(large),
         }
     }
 

@@ -95,6 +95,10 @@ impl Table {
         self.groups
     }
 
+    pub(crate) fn memory_usage(&self) -> usize {
+        self.lines.bytes().min(self.start(self.groups) * size_of::<i64>())
+    }
+
     /// Makes room for `groups` in all.
     pub(crate) fn reserve(&mut self, groups: usize) -> Result<(), Refused> {
         let needed = groups.saturating_add(SPARE_RECORDS).saturating_mul(self.empty.len());

@@ -39,6 +39,10 @@ impl Wide {
         self.groups = groups;
     }
 
+    pub(crate) fn memory_usage(&self) -> usize {
+        self.states.memory_usage()
+    }
+
     pub(crate) fn update(
         &mut self,
         block: &Block,

@@ -186,3 +186,22 @@ fn a_wrong_call_names_its_cause_and_adds_nothing() {
     assert_eq!(errors.map(|error| error.unwrap_err().to_string()), expected);
     assert_eq!(&*aggregator.finish(&[0]).unwrap()[0], &Int64Array::from(vec![0]));
 }
+
+#[test]
+fn memory_usage_follows_the_groups_and_the_values_held() {
+    let (ids, text): (Vec<u32>, _) = ((0..100_000).collect(), "x".repeat(100));
+    let numbers: ArrayRef = Arc::new(Float64Array::from(vec![1.0; ids.len()]));
+    let texts: ArrayRef = Arc::new(StringArray::from(vec![&*text; ids.len()]));
+    for (values, function, bytes_each) in [
+        (&numbers, Function::Sum, 16..17),
+        (&numbers, Function::Median, 20..33),
+        (&texts, Function::First, 140..150),
+    ] {
+        let plan = Plan::new(values.data_type(), &[function], Options::default()).unwrap();
+        let mut aggregator = Aggregator::new([plan]);
+        aggregator.resize(ids.len()).unwrap();
+        aggregator.update(&[values.into()], &ids, 0).unwrap();
+        let found = aggregator.memory_usage() / ids.len();
+        assert!(bytes_each.contains(&found), "{function} takes {found}");
+    }
+}

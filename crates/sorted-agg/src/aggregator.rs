@@ -123,6 +123,12 @@ impl Aggregator {
         self.ranges
     }
 
+    /// The bytes that the states take, which follow the most ranges held at once. Working memory
+    /// for one block of rows, under 2 MB, is not counted.
+    pub fn memory_usage(&self) -> usize {
+        size_of::<Self>() + self.states.memory_usage()
+    }
+
     /// Adds the ranges that `offsets` marks in `chunks`, counting rows from the first chunk.
     ///
     /// Chunks may be plain, dictionary or run-end encoded, or absent, in any mix.

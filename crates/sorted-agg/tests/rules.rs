@@ -5,7 +5,9 @@ use std::sync::Arc;
 use arrow_array::{cast::AsArray, types::*, *};
 use arrow_buffer::i256;
 use arrow_schema::DataType;
-use sorted_agg::{Aggregator, Chunk, Error, Function, Options, Overflow, aggregate};
+use sorted_agg::{
+    Aggregator, Chunk, Error, Function, Offsets, Options, Overflow, Plan, Seam, aggregate,
+};
 
 fn whole(
     array: impl Array + 'static,
@@ -127,4 +129,23 @@ fn errors_name_their_cause() {
         "mode".parse::<Function>().unwrap_err().to_string(),
     ];
     insta::assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn raw_floats_keep_the_bits_that_a_plain_loop_gives() {
+    let nan = f64::from_bits(f64::NAN.to_bits() | 5);
+    let values: ArrayRef = Arc::new(Float64Array::from(vec![-0.0, 1.0, nan, 2.0, -nan]));
+    let functions = [Function::Sum, Function::Min, Function::Max];
+    let plan = Plan::new(&DataType::Float64, &functions, Options::default()).unwrap();
+    let mut aggregator = Aggregator::of_plan(plan.with_raw_floats());
+    aggregator
+        .update(&[(&values).into()], Offsets::new(&[0, 1, 3, 5]).unwrap(), Seam::Cut)
+        .unwrap();
+    assert!(aggregator.memory_usage() >= size_of::<Aggregator>() + 3 * 32);
+
+    let expected = [[0.0, nan, -nan], [-0.0, 1.0, -nan], [-0.0, nan, 2.0]];
+    for (found, expected) in aggregator.take(3).unwrap().iter().zip(expected) {
+        let bits = found.as_primitive::<Float64Type>().values().iter().map(|value| value.to_bits());
+        assert_eq!(bits.collect::<Vec<_>>(), expected.map(f64::to_bits));
+    }
 }

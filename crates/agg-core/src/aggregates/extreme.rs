@@ -40,8 +40,9 @@ fn finish(finishing: &Finishing, end: End) -> Result<ArrayRef, Error> {
         }
     };
     let kind = planned(&WordType::of(finishing.input)).kind();
+    let spreads_nans = kind == WordKind::Float && !finishing.has_raw_floats;
     let words = finishing.map(extents, |_, extent| {
-        if kind == WordKind::Float && holds_nan(extent) {
+        if spreads_nans && holds_nan(extent) {
             f64::NAN.to_bits() as i64
         } else {
             kind.key(if end == End::Least { extent.low } else { extent.high })

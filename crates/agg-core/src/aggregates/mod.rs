@@ -72,6 +72,7 @@ pub(crate) struct Finishing<'a> {
     simd: Level,
     input: &'a DataType,
     options: Options,
+    has_raw_floats: bool,
     states: &'a States,
     groups: usize,
     nulls: OnceCell<Option<NullBuffer>>,
@@ -80,7 +81,8 @@ pub(crate) struct Finishing<'a> {
 impl<'a> Finishing<'a> {
     pub(crate) fn new(simd: Level, plan: &'a Plan, states: &'a States, groups: usize) -> Self {
         let (input, options) = (plan.value_type(), plan.options());
-        Self { simd, input, options, states, groups, nulls: OnceCell::new() }
+        let has_raw_floats = plan.has_raw_floats;
+        Self { simd, input, options, has_raw_floats, states, groups, nulls: OnceCell::new() }
     }
 
     fn counts(&self) -> &'a [i64] {

@@ -60,8 +60,11 @@ fn nulls(finishing: &Finishing) -> Option<NullBuffer> {
 pub(super) fn floats<T>(finishing: &Finishing, sums: &[T], total: impl Fn(&T) -> f64) -> ArrayRef {
     let counts = finishing.counts();
     // A sum of nothing is -0.0 so far.
-    let sums = finishing
-        .map(sums, |group, sum| if counts[group] == 0 { 0.0 } else { canonical(total(sum)) });
+    let sums = finishing.map(sums, |group, sum| match total(sum) {
+        _ if counts[group] == 0 => 0.0,
+        sum if finishing.has_raw_floats => sum + 0.0,
+        sum => canonical(sum),
+    });
     Arc::new(Float64Array::new(sums.into(), nulls(finishing)))
 }
 
