@@ -18,4 +18,6 @@ fn main() {
     groups::groups(&mut harness);
     groups::scale(&mut harness);
     groups::race(&mut harness);
+    #[cfg(feature = "sql")]
+    groups::sql(&mut harness);
 }

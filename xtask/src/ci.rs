@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use crate::{cargo, packages, python::Environment, run};
+use crate::{cargo, packages, python::Environment, run, slt};
 
-const CARGO_STEPS: [&str; 5] = [
+const CARGO_STEPS: [&str; 6] = [
     "test",
+    "test --package bucketwise-datafusion --locked",
     "fmt --all --check",
     "clippy --workspace --all-targets --all-features --locked -- -D warnings",
     "clippy --package bucket-index --no-default-features --locked -- -D warnings",
@@ -22,6 +23,7 @@ const PYTHON_STEPS: [&str; 5] = [
 
 pub(crate) fn check() -> Result<()> {
     CARGO_STEPS.iter().try_for_each(|step| run(cargo(step).env("RUSTDOCFLAGS", "-D warnings")))?;
+    slt::compare()?;
     let tools = Environment::with_package("target/venv", ".ci/requirements.txt")?;
     PYTHON_STEPS.iter().try_for_each(|step| run(&mut tools.python(step)))?;
     packages::check(&tools)

@@ -4,6 +4,7 @@ mod bench;
 mod ci;
 mod packages;
 mod python;
+mod slt;
 
 use std::{path::Path, process::Command};
 
@@ -17,12 +18,15 @@ enum Task {
     Bench(bench::Options),
     /// Run the tests and lints of Rust and Python, and try every way to install the package
     Ci,
+    /// Run DataFusion's own SQL tests on a stock session and on ours, and compare
+    Slt,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Ci => ci::check(),
+        Task::Slt => slt::compare(),
     }
 }
 

@@ -1,7 +1,9 @@
-//! Whole group-bys and resamples by key, from Rust, and the race of all engines from Python.
+//! Whole group-bys and resamples by key, from Rust and in SQL, and the race of all engines from Python.
 
 mod check;
 mod race;
+#[cfg(feature = "sql")]
+mod sql;
 mod workloads;
 
 use std::{hint::black_box, thread, time::Instant};
@@ -9,6 +11,8 @@ use std::{hint::black_box, thread, time::Instant};
 use arrow_array::RecordBatch;
 
 pub use self::race::race;
+#[cfg(feature = "sql")]
+pub use self::sql::sql;
 use self::{
     check::Expected,
     workloads::{WORKLOADS, chunks},

@@ -22,7 +22,7 @@ pub(super) struct Workload {
     draw: fn(&mut Draw) -> Columns,
 }
 
-type Columns = Vec<(&'static str, ArrayRef)>;
+pub(super) type Columns = Vec<(&'static str, ArrayRef)>;
 type Names = &'static [&'static str];
 
 const fn group_by(
@@ -82,8 +82,7 @@ impl Workload {
 
     /// Its table, with only the columns that it reads.
     pub(super) fn table(&self, rows: usize) -> RecordBatch {
-        let (mut columns, aggs) =
-            ((self.draw)(&mut Draw { rng: SmallRng::seed_from_u64(4), rows }), self.aggs());
+        let (mut columns, aggs) = ((self.draw)(&mut Draw::new(rows)), self.aggs());
         columns.retain(|(name, _)| {
             *name == "time"
                 || self.by.contains(name)
@@ -125,12 +124,16 @@ pub(super) fn chunks(table: &RecordBatch) -> Vec<RecordBatch> {
         .collect()
 }
 
-struct Draw {
+pub(super) struct Draw {
     rng: SmallRng,
     rows: usize,
 }
 
 impl Draw {
+    pub(super) fn new(rows: usize) -> Self {
+        Self { rng: SmallRng::seed_from_u64(4), rows }
+    }
+
     /// From 1 to `most`.
     fn integers(&mut self, most: i32) -> Int32Array {
         Int32Array::from_iter_values((0..self.rows).map(|_| self.rng.random_range(1..=most)))
@@ -150,7 +153,7 @@ impl Draw {
     }
 
     /// The group-by table of the db-benchmark, and one column with nulls.
-    fn h2o(&mut self) -> Columns {
+    pub(super) fn h2o(&mut self) -> Columns {
         let names = |count, digits| {
             StringArray::from_iter_values((1..=count).map(|id| format!("id{id:0digits$}")))
         };
@@ -186,7 +189,7 @@ impl Draw {
     }
 
     /// Half the rows, log-uniform over a tenth as many strings of 28 to 88 bytes.
-    fn by_urls(&mut self) -> Columns {
+    pub(super) fn by_urls(&mut self) -> Columns {
         let count = self.rows / 10;
         self.rows /= 2;
         let url = |_| {
@@ -203,7 +206,7 @@ impl Draw {
     }
 
     /// Poisson arrivals, with symbols of three to five characters.
-    fn ticks(&mut self, symbols: usize) -> Columns {
+    pub(super) fn ticks(&mut self, symbols: usize) -> Columns {
         let pool =
             StringArray::from_iter_values((0..symbols).map(|number| self.word(3 + number % 3)));
         let times = TimestampNanosecondArray::from(Spacing::Poisson.times(self.rows));
@@ -215,7 +218,7 @@ impl Draw {
         ]
     }
 
-    fn shuffled_ticks(&mut self, symbols: usize) -> Columns {
+    pub(super) fn shuffled_ticks(&mut self, symbols: usize) -> Columns {
         let (columns, mut order) = (self.ticks(symbols), (0..self.rows as u32).collect::<Vec<_>>());
         order.shuffle(&mut self.rng);
         let table =

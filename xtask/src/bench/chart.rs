@@ -36,6 +36,12 @@ pub(super) const RACE: Chart = Chart {
     speedup: Cell::lead,
 };
 
+pub(super) const SQL: Chart = Chart {
+    caption: "Speed-up of whole queries over stock DataFusion",
+    panels: [("One thread", &["sql", "1-thread"]), ("Two threads", &["sql", "2-threads"])],
+    speedup: Cell::lead,
+};
+
 const PANEL_WIDTH: u32 = 500;
 const BAR_HEIGHT: i32 = 22;
 const BAR: RGBColor = RGBColor(38, 112, 178);

@@ -85,8 +85,12 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
         fs::remove_dir_all(home)?;
     }
     fs::create_dir_all(home)?;
-    let is_only_the_race = options.filters.iter().any(|filter| filter == "race");
-    let features = if options.peers && !is_only_the_race { " --features peers" } else { "" };
+    let is_named = |suite: &str| options.filters.iter().any(|filter| filter == suite);
+    let features = match options.peers && !is_named("race") {
+        _ if is_named("sql") => " --features sql",
+        true => " --features peers",
+        false => "",
+    };
     let bench = format!("bench --package bucketwise-benches{features}");
     ensure!(cargo(&bench).arg("--no-run").status()?.success(), "the benchmarks did not build");
 

@@ -16,7 +16,7 @@ use crate::workspace_root;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
-    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups, scale and race, and sweep, which runs only when named
+    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups, scale and race, and sql and sweep, which run only when named
     filters: Vec<String>,
     /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
     #[arg(long)]
@@ -36,7 +36,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for page in report::pages(&run) {
         page.tables.iter().for_each(|table| println!("{}", table.text()));
         // Only a run of all its cells may replace a published page.
-        let is_whole = options.peers
+        let is_whole = (options.peers || page.name == "sql")
             && !options.quick
             && options.filters.iter().all(|filter| filter == page.name);
         let folder =

@@ -51,6 +51,7 @@ pub(super) fn pages(run: &Run) -> Vec<Page> {
             tables: kernels(run),
         },
         Page { name: "race", title: "The race", chart: &chart::RACE, tables: race(run) },
+        Page { name: "sql", title: "Inside DataFusion", chart: &chart::SQL, tables: sql(run) },
     ];
     pages.iter_mut().for_each(|page| page.tables.retain(|table| table.rows.len() > 1));
     pages.retain(|page| !page.tables.is_empty());
@@ -87,6 +88,15 @@ fn race(run: &Run) -> Vec<Table> {
             &[LEAD, ("speed-up, held", targets::HELD_LEAD)],
         ),
         targets::race(run),
+    ]
+}
+
+fn sql(run: &Run) -> Vec<Table> {
+    let contenders = ["bucketwise", "datafusion"];
+    vec![
+        table(run, &["sql", "1-thread"], "One thread (ms)", &contenders, &[LEAD]),
+        table(run, &["sql", "2-threads"], "Two threads (ms)", &contenders, &[LEAD]),
+        targets::sql(run),
     ]
 }
 

@@ -110,6 +110,11 @@ const RACE: &[Target] = &[
     ("Dask, from memory", &["race", "dask"], HELD_LEAD, AtLeast(2.0)),
 ];
 
+const SQL: &[Target] = &[
+    ("Time-ordered bucketing", &["sql", "ordered"], Cell::lead, AtLeast(3.0)),
+    ("Any query", &["sql"], Cell::lead, AtLeast(0.95)),
+];
+
 pub(super) fn kernels(run: &Run) -> Table {
     let mut table = worst_cells(run, KERNELS);
     let uneven = run.cells(&["mapping", "poisson"]).chain(run.cells(&["mapping", "bursty"]));
@@ -128,17 +133,24 @@ pub(super) fn kernels(run: &Run) -> Table {
 
 pub(super) fn race(run: &Run) -> Table {
     let mut table = worst_cells(run, RACE);
-    for (name, family, least) in [("Resampling", "resample", 4.0), ("Group-by", "group-by", 2.0)] {
-        for threads in ["1-thread", "2-threads"] {
-            let parts = ["race", family, threads];
-            table.rows.extend(mean_row(
-                &format!("{name}, {threads}"),
-                least,
-                run.cells(&parts).filter_map(Cell::lead),
-            ));
-        }
-    }
+    table.rows.extend(mean_leads(run, "Resampling", ["race", "resample"], 4.0));
+    table.rows.extend(mean_leads(run, "Group-by", ["race", "group-by"], 2.0));
     table
+}
+
+pub(super) fn sql(run: &Run) -> Table {
+    let mut table = worst_cells(run, SQL);
+    table.rows.extend(mean_leads(run, "The h2o questions", ["sql", "h2o"], 1.5));
+    table
+}
+
+/// A row for each number of threads.
+fn mean_leads(run: &Run, name: &str, [suite, family]: [&str; 2], least: f64) -> Vec<Vec<String>> {
+    let row = |threads| {
+        let parts = [suite, family, threads];
+        mean_row(&format!("{name}, {threads}"), least, run.cells(&parts).filter_map(Cell::lead))
+    };
+    ["1-thread", "2-threads"].into_iter().filter_map(row).collect()
 }
 
 fn worst_cells(run: &Run, targets: &[Target]) -> Table {
