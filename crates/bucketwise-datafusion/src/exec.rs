@@ -68,7 +68,7 @@ impl ExecutionPlan for BucketwiseExec {
     fn metrics(&self) -> Option<MetricsSet> {
         let mut metrics = self.metrics.clone_inner();
         self.stock.add_metrics(&mut metrics);
-        Some(metrics)
+        Some(metrics.with_output_rows_skew())
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {

@@ -58,7 +58,9 @@ impl Stock {
 
     pub(crate) fn add_metrics(&self, metrics: &mut MetricsSet) {
         for own in lock(&self.copies).iter().chain([&self.node]).filter_map(|node| node.metrics()) {
-            own.iter().for_each(|metric| metrics.push(metric.clone()));
+            // The skew is worked out again, over the rows of both operators.
+            let kept = own.iter().filter(|metric| metric.value().name() != "output_rows_skew");
+            kept.for_each(|metric| metrics.push(metric.clone()));
         }
     }
 }

@@ -49,7 +49,10 @@ impl Key {
     /// Whether `hash-grouper` groups it as DataFusion does, and faster.
     pub(crate) fn is_hashable(&self) -> bool {
         match &self.data_type {
-            DataType::Dictionary(_, values) => values.is_string() || values.is_integer(),
+            // DataFusion has its own rules for when narrow indices run out.
+            DataType::Dictionary(index, values) => {
+                index.primitive_width() >= Some(4) && (values.is_string() || values.is_integer())
+            }
             other => is_flat(other),
         }
     }

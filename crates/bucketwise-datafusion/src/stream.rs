@@ -21,7 +21,7 @@ use datafusion::{
 use futures::TryStreamExt;
 
 use crate::{
-    handover::{Stock, skipping},
+    handover::{Stock, Successor, skipping},
     operator::{Batches, Job},
     share::Share,
 };
@@ -42,7 +42,7 @@ pub(crate) fn execute(
         handed_over.add(1);
         return stock.node.execute(partition, context);
     }
-    let mut input = stock.node.children()[0].execute(partition, context.clone())?;
+    let input = stock.node.children()[0].execute(partition, context.clone())?;
     // Under a limit it starts now, since the pool may be full by the time that it is needed.
     let is_limited = job.gives_states() && !matches!(share, Share::Unlimited);
     let successor = is_limited.then(|| stock.successor(partition, context.clone())).transpose()?;
@@ -50,9 +50,8 @@ pub(crate) fn execute(
     let run = Run::new(job.clone(), share, metrics, partition, context.clone());
     let (schema, stock) = (stock.node.schema(), stock.clone());
     let output = async_try_stream(move |mut emitter| async move {
-        if run.aggregate(&mut input, &mut emitter).await? == Reach::End {
-            return Ok(());
-        }
+        let rest = run.aggregate(Feed { input, successor, stock }, &mut emitter).await?;
+        let Some(Feed { input, successor, stock }) = rest else { return Ok(()) };
         handed_over.add(1);
         // Without a limit, the reason is that grouping does not pay.
         let successor =
@@ -66,11 +65,12 @@ pub(crate) fn execute(
     Ok(Box::pin(RecordBatchStreamAdapter::new(schema, output)))
 }
 
-/// How far our operator read.
-#[derive(PartialEq, Eq)]
-enum Reach {
-    End,
-    Handover,
+/// The rows still to come, and the operator that stands by for them.
+struct Feed {
+    input: SendableRecordBatchStream,
+    successor: Option<Successor>,
+    /// It keeps the plan below alive, and with that such things as a join's table.
+    stock: Arc<Stock>,
 }
 
 struct Run {
@@ -105,17 +105,16 @@ impl Run {
         }
     }
 
-    /// Aggregates `input` to its end, or until there is a reason to hand the rest over.
-    async fn aggregate(
-        self,
-        input: &mut SendableRecordBatchStream,
-        emitter: &mut Emitter,
-    ) -> Result<Reach> {
+    /// Aggregates `feed` to its end, or until there is a reason to hand over the rest, which it gives.
+    async fn aggregate(self, mut feed: Feed, emitter: &mut Emitter) -> Result<Option<Feed>> {
         let mut operator = self.job.start(self.context.session_config().batch_size())?;
-        let (mut rows, mut reach) = (0, Reach::End);
-        while reach == Reach::End
-            && let Some(batch) = input.try_next().await?
-        {
+        let mut rows = 0;
+        let rest = loop {
+            let Some(batch) = feed.input.try_next().await? else {
+                // The operators below may hold much memory, which those above are about to need.
+                drop(feed);
+                break None;
+            };
             if batch.num_rows() == 0 {
                 continue;
             }
@@ -125,11 +124,11 @@ impl Run {
             drop(batch);
             self.emit(finished, emitter).await?;
             if !self.reserve(operator.memory_usage()) || self.is_futile(rows, operator.groups()) {
-                reach = Reach::Handover;
+                break Some(feed);
             }
-        }
+        };
         self.emit(self.timed(|| operator.finish())?, emitter).await?;
-        Ok(reach)
+        Ok(rest)
     }
 
     /// Whether the operator may go on holding `bytes`.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use agg_core::decoded_type;
 use bucket_index::{
     CalendarRule, CalendarUnit, Grid, GridSpec, Labeler, Moment, Origin, Rule, Span, Zone,
 };
@@ -52,10 +53,11 @@ impl ScalarUDFImpl for TimeBucket {
     }
 
     fn coerce_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
-        let mut types = types.to_vec();
-        let [_, time, ..] = &mut types[..] else { return plan_err!("{USAGE}") };
-        *time = agg_core::decoded_type(time).clone();
-        if time.is_string() || time.is_null() {
+        let mut types: Vec<_> = types.iter().map(|own| decoded_type(own).clone()).collect();
+        let [width, time, ..] = &mut types[..] else { return plan_err!("{USAGE}") };
+        if time.is_null() && width.is_integer() {
+            *time = DataType::Int64;
+        } else if time.is_string() || time.is_null() {
             *time = DataType::Timestamp(TimeUnit::Nanosecond, None);
         }
         Ok(types)
@@ -68,6 +70,11 @@ impl ScalarUDFImpl for TimeBucket {
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let (fields, constants) = (args.arg_fields, args.scalar_arguments);
         let Some(time) = fields.get(1) else { return plan_err!("{USAGE}") };
+        // Literals are refused while planning, and so also where there are no rows.
+        let known = settings(constants).map(|value| value.filter(|value| !value.is_null()));
+        if let Some(known) = known.collect::<Option<Vec<_>>>() {
+            Grid::new(&parse(&known)?, time.data_type()).map_err(refused)?;
+        }
         let mut data_type = time.data_type().clone();
         if let Some(place) = (2..fields.len()).find(|&place| fields[place].data_type().is_string())
             && let DataType::Timestamp(_, own) = &mut data_type
@@ -77,7 +84,7 @@ impl ScalarUDFImpl for TimeBucket {
                     "the zone of time_bucket must be a literal, as in 'Europe/Paris'"
                 );
             };
-            *own = Some(name.parse::<Zone>().map_err(refused)?.name().into());
+            *own = Some(zone(name)?.name().into());
         }
         let is_nullable = fields.iter().any(|field| field.is_nullable());
         Ok(Field::new(self.name(), data_type, is_nullable).into())
@@ -163,7 +170,7 @@ fn parse(settings: &[&ScalarValue]) -> Result<GridSpec> {
     let (mut spec, mut origin) = (GridSpec::new(rule(settings[0])?), None);
     for &value in &settings[1..] {
         let is_repeated = if let Some(name) = value.try_as_str().flatten() {
-            spec.zone.replace(name.parse().map_err(refused)?).is_some()
+            spec.zone.replace(zone(name)?).is_some()
         } else if let Some(interval) = Interval::of(value) {
             spec.offset.replace(interval.span()?).is_some()
         } else {
@@ -200,6 +207,15 @@ fn rule(width: &ScalarValue) -> Result<Rule> {
         }
         span => Ok(Rule::Fixed(span)),
     }
+}
+
+fn zone(name: &str) -> Result<Zone> {
+    name.parse().or_else(|cause| match name.parse() {
+        Ok(Moment::Wall(_) | Moment::Instant(_)) => {
+            plan_err!("time_bucket takes text for a zone; write the origin as timestamp '{name}'")
+        }
+        _ => Err(refused(cause)),
+    })
 }
 
 fn moment(value: &ScalarValue) -> Option<Moment> {

@@ -63,6 +63,7 @@ async fn explain_names_the_operator_and_its_method() {
         ("select sum(v) from t", "AggregateExec"),
         ("select k, sum(v) from t group by rollup(k)", "AggregateExec"),
         ("select k, max(v) from t group by 1 order by 2 desc limit 2", "AggregateExec"),
+        ("select distinct arrow_cast(v % 9, 'Dictionary(Int8, Int64)') from t", "AggregateExec"),
         ("select distinct make_array(k) from t", "AggregateExec"),
     ] {
         let plan = sessions.agreed(query).await.explain();
@@ -76,7 +77,13 @@ async fn explain_analyze_has_the_usual_metrics() {
     let plan =
         run(&sessions.ours, "explain analyze select k, sum(v) from t group by 1").await.unwrap();
     let partial = plan.rows[0][1].lines().find(|line| line.contains("mode=Partial")).unwrap();
-    for metric in ["output_rows=14", "elapsed_compute=", "handed_over=0", "reduction_factor="] {
+    for metric in [
+        "output_rows=14",
+        "elapsed_compute=",
+        "handed_over=0",
+        "output_rows_skew=",
+        "reduction_factor=",
+    ] {
         assert!(partial.contains(metric), "{partial}");
     }
 }
@@ -186,7 +193,7 @@ async fn times_at_the_ends_of_the_range_give_what_date_bin_gives() {
         for stride in ["7 seconds", "1 month"] {
             let query = format!(
                 "select arrow_cast(bin, 'Int64'), n from \
-                 (select date_bin('{stride}', time) bin, count(*) n from t{number} group by 1)"
+                 (select date_bin(interval '{stride}', time) bin, count(*) n from t{number} group by 1)"
             );
             let outcome = async |session| {
                 run(session, &query)
@@ -212,7 +219,25 @@ async fn ties_in_time_are_settled_as_datafusion_does() {
     );
     for order in ["", "order by time", "order by time desc", "order by time, v % 3"] {
         let picks = format!("first_value(v {order}), last_value(v {order})");
-        let query = format!("select date_bin('10 seconds', time), {picks} from ties group by 1");
+        let query =
+            format!("select date_bin(interval '10 seconds', time), {picks} from ties group by 1");
         assert!(sessions.agreed(&query).await.explain().contains("method=buckets"));
     }
+}
+
+#[tokio::test]
+async fn an_argument_fails_on_any_row_and_not_only_the_one_picked() {
+    let query = "select time_bucket('1min', time), first_value(1 / (v - 30) order by time) from t group by 1";
+    let error = run(&sessions(1, 100, 1, None).ours, query).await.err().unwrap();
+    assert!(error.to_string().contains("Divide by zero"), "{error}");
+}
+
+#[tokio::test]
+async fn the_input_lets_go_of_its_memory_before_groups_are_given() {
+    let session = sessions(1, 50_000, i64::MAX, None).ours;
+    let query =
+        session.sql("select a.v % 9, count(*) from t a join t b on a.k = b.k group by 1").await;
+    let mut output = query.unwrap().execute_stream().await.unwrap();
+    output.next().await.unwrap().unwrap();
+    assert!(session.runtime_env().memory_pool.reserved() < 100_000);
 }

@@ -39,6 +39,7 @@ async fn labels_follow_the_calendar_and_the_zone() {
         ("'1h'", "'2024-03-10 12:34'", "", "2024-03-10T12:00:00"),
         ("10", "-1", "", "-10"),
         ("10", "25", ", 3", "23"),
+        ("10", "null", "", "NULL"),
         ("'1h'", "null", "", "NULL"),
         ("null", naive, "", "NULL"),
     ] {
@@ -66,10 +67,19 @@ async fn errors_name_their_cause() {
         "'1d', now(), 'UTC', 'UTC'",
         "'1d', now(), lower('UTC')",
         "'1d', date '2024-03-10', 'Europe/Paris'",
+        "'1d', now(), '2024-01-01'",
+        "'1d', now(), arrow_cast('Asia/Tokyo', 'Dictionary(Int32, Utf8)')",
         "'1d', 1.5",
         "cast(random() + 1 as int), 5",
     ] {
         messages += &format!("{arguments}\n    {}\n", label(arguments).await);
     }
     insta::assert_snapshot!(messages);
+}
+
+#[tokio::test]
+async fn a_wrong_rule_is_refused_even_without_rows() {
+    let query = "select time_bucket('bogus', time) from (select now() as time limit 0)";
+    let error = run(&Sessions::new(SessionConfig::new()).ours, query).await.err().unwrap();
+    assert!(error.to_string().contains("not a valid rule"), "{error}");
 }

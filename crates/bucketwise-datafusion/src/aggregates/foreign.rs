@@ -11,7 +11,7 @@ use datafusion::{
     error::Result,
     functions_aggregate::first_last::{FirstValue, LastValue},
     logical_expr::{EmitTo, GroupsAccumulator},
-    physical_expr::{GroupsAccumulatorAdapter, PhysicalExpr},
+    physical_expr::{GroupsAccumulatorAdapter, PhysicalExpr, expressions::Column},
     physical_plan::aggregates::AggregateOutputMode,
 };
 
@@ -36,9 +36,11 @@ impl Accumulator {
 
     /// Whether it picks one of the rows that have a group's least or greatest `times`.
     pub(crate) fn picks_an_end_by(&self, times: &Arc<dyn PhysicalExpr>) -> bool {
-        let call @ Call { function, filter, .. } = &*self.call;
+        let call @ Call { function, inputs, filter, .. } = &*self.call;
         (call.is::<FirstValue>() || call.is::<LastValue>())
             && !(call.merges() || filter.is_some() || function.ignore_nulls())
+            // An expression might fail on a row that is passed over.
+            && inputs.iter().all(|input| input.is::<Column>() || input.eq(times))
             && function.order_bys().first().is_none_or(|order| order.expr.eq(times))
     }
 
