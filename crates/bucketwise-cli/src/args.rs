@@ -2,14 +2,16 @@
 
 use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr};
 
+use arrow_schema::DataType;
 use bucketwise::{
-    Agg, Clock, Fill, Function, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Side, Span,
-    Weekmask, Zone,
+    Agg, Clock, Fill, GroupBy, Moment, Nan, Order, Origin, Resample, Rule, Side, Span, Weekmask,
+    Zone,
+    bucket_index::{Grid, GridSpec},
 };
 use clap::{Args, Parser};
 
 use crate::{
-    input::{Passes, Table, csv},
+    input::{Needs, Passes, Table, csv},
     output,
 };
 
@@ -37,10 +39,10 @@ pub(crate) struct ResampleArgs {
     every: Rule,
     /// The time column [default: the only one]
     #[arg(long, value_name = "COLUMN")]
-    pub(crate) on: Option<String>,
+    on: Option<String>,
     /// A key column, repeatable. Each key gets buckets of its own
     #[arg(long, value_name = "COLUMN")]
-    pub(crate) by: Vec<String>,
+    by: Vec<String>,
     /// The edge that belongs to a bucket [default: left]
     #[arg(long, value_name = "left|right", help_heading = "Buckets")]
     closed: Option<Side>,
@@ -116,7 +118,7 @@ impl FromStr for NamedFill {
 pub(crate) struct GroupByArgs {
     /// A key column, repeatable
     #[arg(long, required = true, value_name = "COLUMN")]
-    pub(crate) by: Vec<String>,
+    by: Vec<String>,
     #[command(flatten)]
     pub(crate) common: CommonArgs,
 }
@@ -130,7 +132,7 @@ pub(crate) struct CommonArgs {
     /// median, quantile(Q), n_unique or wmean(WEIGHTS); in a resample also twmean, argmin or argmax
     #[arg(long = "agg", required = true, value_name = "[NAME=]COLUMN:FUNCTION")]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
-    pub(crate) aggs: Vec<Agg>,
+    aggs: Vec<Agg>,
     /// Make a result null if it has fewer values than this
     #[arg(
         long,
@@ -158,27 +160,20 @@ pub(crate) struct CommonArgs {
 }
 
 impl CommonArgs {
-    /// The files, of which the columns `by` are keys.
-    pub(crate) fn open(&self, by: &[String], passes: Passes) -> anyhow::Result<Table> {
+    /// The files, for a request that also has these `needs`.
+    pub(crate) fn open(&self, needs: Needs, passes: Passes) -> anyhow::Result<Table> {
         let threads = self.threads.or(std::thread::available_parallelism().ok());
-        // A column that is also computed with is numbers, however they are written.
-        let is_told_apart = |agg: &Agg| {
-            matches!(agg.function(), Function::NUnique | Function::Count | Function::Size)
-        };
-        let is_computed_with = |name: &str| {
-            self.aggs.iter().any(|agg| {
-                agg.weight() == Some(name) || (agg.column() == name && !is_told_apart(agg))
-            })
-        };
-        let counted =
-            self.aggs.iter().filter(|agg| agg.function() == Function::NUnique).map(Agg::column);
-        let counted = counted.filter(|name| !is_computed_with(name));
-        let csv = self.csv.with_keys(by.iter().map(String::as_str).chain(counted));
-        Table::open(&self.files, by, &csv, passes, threads.map_or(1, NonZeroUsize::get))
+        let known = self.csv.columns().map(str::to_owned).collect();
+        let needs = Needs { aggs: self.aggs.clone(), known, ..needs };
+        Table::open(&self.files, needs, &self.csv, passes, threads.map_or(1, NonZeroUsize::get))
     }
 }
 
 impl GroupByArgs {
+    pub(crate) fn needs(&self) -> Needs {
+        Needs { keys: self.by.clone(), ..Needs::default() }
+    }
+
     pub(crate) fn request(&self) -> GroupBy {
         let CommonArgs { aggs, min_count, nan, threads, .. } = &self.common;
         let request = set(
@@ -191,6 +186,17 @@ impl GroupByArgs {
 }
 
 impl ResampleArgs {
+    pub(crate) fn needs(&self) -> Needs {
+        let counts_time = Grid::new(&GridSpec::new(self.every.clone()), &DataType::Int64).is_err();
+        Needs {
+            keys: self.by.clone(),
+            is_timed: true,
+            on: self.on.clone(),
+            counts_time,
+            ..Needs::default()
+        }
+    }
+
     /// Whether the result can have more rows than the input.
     pub(crate) fn may_add_rows(&self) -> bool {
         self.period.is_some() || !self.fill.is_empty()

@@ -12,10 +12,10 @@ use crate::{
 };
 
 pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
-    let destination = Destination::new(&args.common.output)?;
-    let mut table = args.common.open(&args.by, Passes::ForTypes)?;
+    let destination = Destination::new(&args.common.output, &args.common.files)?;
+    let mut table = args.common.open(args.needs(), Passes::ForTypes)?;
     loop {
-        table.check_values(&args.common.aggs)?;
+        table.check()?;
         let Err(error) = attempt(args, &table, &destination) else { return Ok(()) };
         // A sum of integers that overflows may yet prove to be one of floats.
         let overflows = matches!(error.downcast_ref(), Some(Error::Overflow { .. }));

@@ -20,7 +20,7 @@ use crate::{
 const COUNTED_ROWS: usize = 1 << 20;
 
 pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
-    let destination = Destination::new(&args.common.output)?;
+    let destination = Destination::new(&args.common.output, &args.common.files)?;
     let passes = match (args.order, args.origin) {
         (order, origin)
             if origin.follows_end() || (order == Order::Any && origin.follows_start()) =>
@@ -30,13 +30,12 @@ pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
         (Order::Any, _) => Passes::ForTypes,
         _ => Passes::One,
     };
-    let mut table = args.common.open(&args.by, passes)?;
+    let mut table = args.common.open(args.needs(), passes)?;
 
     let mut order =
         if args.order == Order::Any && table.can_be_reread() { Order::Sorted } else { args.order };
     loop {
-        table.check_times(args.on.as_deref())?;
-        table.check_values(&args.common.aggs)?;
+        table.check()?;
         let may_restart = order != args.order || table.has_guessed_types();
         let release = if may_restart { Release::AtTheEnd } else { Release::AtOnce };
         let Err(error) = attempt(args, order, &table, &destination, release) else {

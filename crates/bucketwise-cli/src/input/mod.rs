@@ -4,6 +4,7 @@ mod backlog;
 pub(crate) mod csv;
 mod guard;
 mod ipc;
+mod needs;
 mod parquet;
 mod pipeline;
 mod source;
@@ -11,10 +12,11 @@ mod source;
 use std::{iter, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use arrow_array::RecordBatch;
-use arrow_schema::{Schema, SchemaRef};
-use bucketwise::{Agg, Suggestion};
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{Field, Schema, SchemaRef};
+use bucketwise::Suggestion;
 
+pub(crate) use self::needs::Needs;
 use self::{
     pipeline::{Batches, Tasks},
     source::Source,
@@ -32,8 +34,7 @@ pub(crate) enum Passes {
 
 pub(crate) struct Table {
     inputs: Vec<Arc<Input>>,
-    /// The columns that rows are grouped by.
-    keys: Vec<String>,
+    needs: Needs,
     threads: usize,
 }
 
@@ -41,6 +42,8 @@ pub(crate) struct Table {
 struct Input {
     source: Source,
     format: Format,
+    /// The names of its columns, as the request spells them.
+    names: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -63,7 +66,7 @@ struct Selection {
 impl Table {
     pub(crate) fn open(
         paths: &[PathBuf],
-        keys: &[String],
+        mut needs: Needs,
         csv: &csv::Options,
         passes: Passes,
         threads: usize,
@@ -75,11 +78,15 @@ impl Table {
         for path in paths {
             let source = Source::open(path)?;
             let name = source.name().to_owned();
-            inputs.push(Arc::new(
-                guard::decoding(|| Input::open(source, csv, passes)).context(name)?,
-            ));
+            let input =
+                guard::decoding(|| Input::open(source, csv, &needs, passes)).context(name)?;
+            if inputs.is_empty() {
+                // The time column may be known by no name but the first file's.
+                needs.known.extend_from_slice(&input.names);
+            }
+            inputs.push(Arc::new(input));
         }
-        let mut table = Self { inputs, keys: keys.to_vec(), threads };
+        let mut table = Self { inputs, needs, threads };
         table.share_keys();
         csv.check_names(&table.schemas())?;
         Ok(table)
@@ -125,7 +132,8 @@ impl Table {
         progress: &Progress,
     ) -> impl Iterator<Item = Result<RecordBatch>> + use<> {
         let batch_rows = pipeline::batch_rows(self.threads, columns.len());
-        let (columns, keys, progress) = (columns.to_vec(), self.keys.clone(), progress.clone());
+        let (columns, keys, progress) =
+            (columns.to_vec(), self.needs.keys.clone(), progress.clone());
         let tasks = self.inputs.clone().into_iter().flat_map(move |input| {
             let [columns, keys] = [&columns, &keys].map(|names| places(&input.schema(), names));
             input.tasks(Selection { columns, keys, batch_rows, progress: progress.clone() })
@@ -157,10 +165,10 @@ impl Table {
 
     pub(crate) fn settle_types(&mut self) -> Result<()> {
         for input in &mut self.inputs {
-            if let Input { source, format: Format::Csv(layout) } = Arc::make_mut(input)
+            if let Input { source, format: Format::Csv(layout), .. } = Arc::make_mut(input)
                 && source.len().is_some()
             {
-                layout.settle(source).with_context(|| source.name().to_owned())?;
+                layout.settle(source, &self.needs).with_context(|| source.name().to_owned())?;
             }
         }
         self.share_keys();
@@ -181,20 +189,18 @@ impl Table {
         csv::Layout::share_keys(layouts.collect());
     }
 
-    /// Fails at the value that made a CSV column text, if that is or may be the time column.
-    pub(crate) fn check_times(&self, on: Option<&str>) -> Result<()> {
-        self.check_csv(|layout| layout.check_times(on))
-    }
-
-    /// Fails at the value that made a CSV column text, where `aggs` need numbers.
-    pub(crate) fn check_values(&self, aggs: &[Agg]) -> Result<()> {
-        self.check_csv(|layout| layout.check_values(aggs))
-    }
-
-    fn check_csv(&self, check: impl Fn(&csv::Layout) -> Result<()>) -> Result<()> {
-        self.csv_inputs().try_for_each(|(source, layout)| {
-            check(layout).with_context(|| source.name().to_owned())
-        })
+    /// Fails at the value that keeps a CSV column from being the times or numbers that are needed.
+    /// If it can be read in two ways, all rows have their say first.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        let checked = self.csv_inputs().try_for_each(|(source, layout)| {
+            layout.check(&self.needs).with_context(|| source.name().to_owned())
+        });
+        let misfit = checked.as_ref().err().and_then(|error| error.downcast_ref::<csv::Misfit>());
+        if misfit.is_some_and(|misfit| misfit.is_doubt) && self.has_guessed_types() {
+            self.settle_types()?;
+            return self.check();
+        }
+        checked
     }
 
     fn csv_inputs(&self) -> impl Iterator<Item = (&Source, &csv::Layout)> {
@@ -207,7 +213,7 @@ impl Table {
 
 impl Input {
     /// Tells the format by the first bytes, since pipes have no extension.
-    fn open(mut source: Source, csv: &csv::Options, passes: Passes) -> Result<Self> {
+    fn open(mut source: Source, csv: &csv::Options, needs: &Needs, passes: Passes) -> Result<Self> {
         let head = source.head(8, |head| head.len() >= 8)?;
         let is_stream = head.starts_with(&[0xff; 4]);
         if passes == Passes::Several
@@ -221,26 +227,25 @@ impl Input {
             [] => bail!("the file is empty"),
             [b'P', b'A', b'R', b'1', ..] => Format::Parquet(parquet::Layout::read(&source)?),
             [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Format::Ipc(ipc::Layout::of_file(&source)?),
-            [0xff, 0xff, 0xff, 0xff, ..] => Format::Ipc(ipc::Layout::of_stream(&source)?),
+            _ if is_stream => Format::Ipc(ipc::Layout::of_stream(&source)?),
             [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
                 bail!("the file is compressed; decompress it into a pipe, and read - instead")
             }
             [b'P', b'K', 3, 4, ..] => bail!("this is a workbook or a zip archive; save it as CSV"),
-            _ => Format::Csv(csv::Layout::read(&source, csv)?),
+            _ => Format::Csv(csv::Layout::read(&source, csv, needs)?),
         };
-        Ok(Self { source, format })
+        let names = format.schema().fields().iter().map(|field| field.name().clone()).collect();
+        Ok(Self { source, format, names: needs.adopt(names) })
     }
 
     fn schema(&self) -> SchemaRef {
-        match &self.format {
-            Format::Parquet(layout) => layout.schema(),
-            Format::Ipc(layout) => layout.schema(),
-            Format::Csv(layout) => layout.schema(),
-        }
+        renamed(&self.format.schema(), &self.names)
     }
 
     /// The input's tasks, with its name on every error.
     fn tasks(&self, selection: Selection) -> Tasks {
+        let names: Arc<[_]> =
+            selection.columns.iter().map(|&place| self.names[place].clone()).collect();
         let tasks = guard::decoding(|| match &self.format {
             Format::Parquet(layout) => layout.tasks(&self.source, selection),
             Format::Ipc(layout) => layout.tasks(&self.source, selection),
@@ -250,15 +255,40 @@ impl Input {
             tasks.unwrap_or_else(|error| Box::new(iter::once(pipeline::once(|| Err(error)))));
         let name = self.source.name().to_owned();
         Box::new(tasks.map(move |mut batches| {
-            let name = name.clone();
+            let (name, names) = (name.clone(), names.clone());
+            let rename = move |batch: Result<RecordBatch>| {
+                let (schema, columns, rows) = batch?.into_parts();
+                let options = RecordBatchOptions::new().with_row_count(Some(rows));
+                Ok(RecordBatch::try_new_with_options(renamed(&schema, &names), columns, &options)?)
+            };
             let next = move || {
-                guard::decoding(|| batches.next().transpose())
+                guard::decoding(|| batches.next().map(&rename).transpose())
                     .with_context(|| name.clone())
                     .transpose()
             };
             Box::new(iter::from_fn(next)) as Batches
         }))
     }
+}
+
+impl Format {
+    fn schema(&self) -> SchemaRef {
+        match self {
+            Self::Parquet(layout) => layout.schema(),
+            Self::Ipc(layout) => layout.schema(),
+            Self::Csv(layout) => layout.schema(),
+        }
+    }
+}
+
+fn renamed(schema: &SchemaRef, names: &[String]) -> SchemaRef {
+    let pairs = schema.fields().iter().zip(names);
+    if pairs.clone().all(|(field, name)| field.name() == name) {
+        return schema.clone();
+    }
+    Arc::new(Schema::new(
+        pairs.map(|(field, name)| Field::clone(field).with_name(name)).collect::<Vec<_>>(),
+    ))
 }
 
 fn places(schema: &Schema, columns: &[String]) -> Vec<usize> {

@@ -14,6 +14,7 @@ use std::{
 use anyhow::{Result, bail};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use same_file::Handle;
 
 use self::{csv::Formulas, staging::Staging};
 use crate::failure::WrongCall;
@@ -66,8 +67,14 @@ trait Encoder {
 type Sink = BufWriter<Box<dyn Write + Send>>;
 
 impl Destination {
-    pub(crate) fn new(options: &Options) -> Result<Self> {
+    pub(crate) fn new(options: &Options, inputs: &[PathBuf]) -> Result<Self> {
         let path = options.output.clone().filter(|path| path != "-");
+        if let Some(path) = path.as_ref().filter(|path| is_among(path, inputs)) {
+            let path = path.display();
+            bail!(WrongCall(format!(
+                "{path} is also an input, whose rows would be lost; write to another file"
+            )));
+        }
         let format = match &path {
             Some(path) => format_of(path)?,
             None if io::stdout().is_terminal() => Format::Table,
@@ -103,6 +110,13 @@ impl Destination {
         };
         Ok(Output { encoder: encoder?, staging })
     }
+}
+
+fn is_among(path: &Path, inputs: &[PathBuf]) -> bool {
+    // Opening a pipe would disturb its writer.
+    let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok())?;
+    let input = |path: &PathBuf| if path == "-" { Handle::stdin().ok() } else { handle(path) };
+    handle(path).is_some_and(|own| inputs.iter().filter_map(input).any(|input| input == own))
 }
 
 fn format_of(path: &Path) -> Result<Format> {

@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::{SpooledData, SpooledTempFile};
 
 use crate::failure::WrongCall;
@@ -61,7 +62,11 @@ impl Staging {
 
 impl Write for Staging {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.lock().write(bytes)
+        self.lock().write(bytes).map_err(|error| {
+            let folder =
+                self.target.as_deref().map_or(std::env::temp_dir(), |target| folder(target).into());
+            io::Error::new(error.kind(), format!("cannot write in {}: {error}", folder.display()))
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -86,6 +91,10 @@ fn copy(bytes: SpooledTempFile, to: &mut impl Write) -> io::Result<()> {
 
 /// Puts `bytes` at `target` in one step, keeping the permissions of a file that is there.
 fn replace(target: &Path, bytes: SpooledTempFile) -> Result<()> {
+    // Only now does a file have a name, which Ctrl-C would leave behind. So this last step ends.
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(folder(target), create)?;
     if let Ok(old) = target.metadata() {

@@ -12,48 +12,22 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 
 /// Whole records.
 pub(super) struct Block {
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     /// The line that it starts on, counting from 1.
-    line: usize,
-    delimiter: u8,
+    pub(super) line: usize,
+    pub(super) delimiter: u8,
 }
 
-/// Finds the line that a record starts on. Only errors need it.
-pub(super) type Line<'a> = &'a dyn Fn() -> usize;
-
 impl Block {
-    /// Visits the records, which must have `width` fields. Blank ones are skipped.
-    pub(super) fn for_each_record(
-        &self,
-        width: usize,
-        mut visit: impl FnMut(&ByteRecord, Line) -> Result<()>,
-    ) -> Result<()> {
-        let (mut reader, mut record) = (self.reader(), ByteRecord::new());
-        while reader.read_byte_record(&mut record)? {
-            let line =
-                || self.line_at(record.position().map_or(0, |position| position.byte() as usize));
-            if record.as_slice().trim_ascii().is_empty() && record.len() != width {
-                continue;
-            }
-            if record.len() != width {
-                let (line, found) = (line(), record.len());
-                bail!(
-                    "line {line} has {found} fields but the header has {width}; the file is cut short, or a quote is missing"
-                );
-            }
-            visit(&record, &line)?;
-        }
-        Ok(())
-    }
-
     /// The records from `offset` on, if there are any.
     fn after(&self, offset: usize) -> Option<Self> {
-        let (before, rest) = self.bytes.split_at(offset);
+        let breaks = self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let (before, rest) = self.bytes.split_at(offset + breaks);
         let line = self.line + memchr_iter(b'\n', before).count();
         (!rest.trim_ascii().is_empty()).then(|| Self { bytes: rest.to_vec(), line, ..*self })
     }
 
-    fn reader(&self) -> csv::Reader<&[u8]> {
+    pub(super) fn reader(&self) -> csv::Reader<&[u8]> {
         ReaderBuilder::new()
             .delimiter(self.delimiter)
             .has_headers(false)
@@ -62,17 +36,10 @@ impl Block {
     }
 
     /// The line of the first text from `offset` on.
-    fn line_at(&self, offset: usize) -> usize {
+    pub(super) fn line_at(&self, offset: usize) -> usize {
         let breaks = self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         self.line + memchr_iter(b'\n', &self.bytes[..offset + breaks]).count()
     }
-}
-
-/// How wide a table is. With one column every record looks like a title, so none is taken for one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Width {
-    OneColumn,
-    Wider,
 }
 
 pub(super) struct Blocks<R> {
@@ -101,26 +68,27 @@ impl<R: Read> Blocks<R> {
         }
     }
 
-    /// Judges the table by its first block, and uses nothing up.
-    pub(super) fn width(&mut self) -> Result<Width> {
+    /// The next block, without using it up.
+    pub(super) fn peek(&mut self) -> Result<Option<&Block>> {
         self.first = self.next().transpose()?;
-        let mut records = self.first.iter().flat_map(|block| block.reader().into_byte_records());
-        let is_wider = records.any(|record| record.is_ok_and(|record| !is_title(&record)));
-        Ok(if is_wider { Width::Wider } else { Width::OneColumn })
+        Ok(self.first.as_ref())
     }
 
-    /// Gives the fields of the header, and leaves the records after it.
-    pub(super) fn header(&mut self, width: Width) -> Result<Vec<String>> {
-        let mut record = ByteRecord::new();
+    /// Gives the first record that `is_header`, with its number, and leaves the records after it.
+    pub(super) fn take_through(
+        &mut self,
+        is_header: impl Fn(usize, &ByteRecord) -> bool,
+    ) -> Result<(usize, ByteRecord)> {
+        let (mut number, mut record) = (0, ByteRecord::new());
         loop {
             let block = self.next().context("the file has no header")??;
             let mut reader = block.reader();
             while reader.read_byte_record(&mut record)? {
-                if width == Width::OneColumn || !is_title(&record) {
+                if is_header(number, &record) {
                     self.first = block.after(reader.position().byte() as usize);
-                    let name = |name| String::from_utf8_lossy(name).trim().to_owned();
-                    return Ok(record.iter().map(name).collect());
+                    return Ok((number, record));
                 }
+                number += 1;
             }
         }
     }
@@ -183,11 +151,6 @@ impl<R: Read> Iterator for Blocks<R> {
     }
 }
 
-/// Whether nothing but the first cell is filled. A spreadsheet pads a title to the table's width.
-fn is_title(record: &ByteRecord) -> bool {
-    record.iter().skip(1).all(|cell| cell.trim_ascii().is_empty())
-}
-
 /// Finds the line breaks that are outside quotes, by hopping from quote to quote.
 #[derive(Default)]
 struct Scan {
@@ -234,7 +197,7 @@ impl Scan {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::records::Records, *};
 
     /// Gives a few bytes at a time, as a pipe may.
     struct Trickle<'a>(&'a [u8], usize);
@@ -247,24 +210,24 @@ mod tests {
 
     #[test]
     fn records_survive_every_cut() {
-        let text = "a,b\r\n\"x\n\"\"y\"\",\",5\" disk\n\n\"\",\"\r\n\"\nlast,\"\"\"\"";
+        let text = "a,b\r\n\"x\n\"\"y\"\",\",5\" disk\n\n\"\",\"\r\nz\"\nlast,\"\"\"\"";
         for step in 1..=text.len() {
             let mut blocks = Blocks::new(Trickle(text.as_bytes(), step), b',', true);
-            assert_eq!(blocks.header(Width::Wider).unwrap(), ["a", "b"]);
+            assert_eq!(blocks.take_through(|_, _| true).unwrap().1, vec!["a", "b"]);
             let mut found = Vec::new();
-            for block in blocks {
-                let visit = |record: &ByteRecord, line: Line| {
+            for block in blocks.map(Result::unwrap) {
+                let records = Records::new(&block, 2).unwrap();
+                let [left, right] = [0, 1].map(|column| records.column(column));
+                for (row, (a, b)) in left.iter().zip(right.iter()).enumerate() {
                     found.push(format!(
                         "{} {:?}",
-                        line(),
-                        record.iter().map(String::from_utf8_lossy).collect::<Vec<_>>()
+                        left.line(row),
+                        [a, b].map(String::from_utf8_lossy)
                     ));
-                    Ok(())
-                };
-                block.unwrap().for_each_record(2, visit).unwrap();
+                }
             }
             let expected =
-                [r#"2 ["x\n\"y\",", "5\" disk"]"#, r#"5 ["", "\r\n"]"#, r#"7 ["last", "\""]"#];
+                [r#"2 ["x\n\"y\",", "5\" disk"]"#, r#"5 ["", "\r\nz"]"#, r#"7 ["last", "\""]"#];
             assert_eq!(found, expected, "step {step}");
         }
     }

@@ -1,41 +1,55 @@
-//! One CSV column: what its cells have shown it to be, and the array that they become.
+//! One CSV column, and what its cells have shown it to be.
+//!
+//! It starts with every spelling, and loses each at the first cell that it cannot read. With none
+//! left it is text. If those left disagree on some cell, nothing is guessed.
 
-use std::sync::Arc;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
-use arrow_array::{
-    ArrayRef, NullArray,
-    builder::{BooleanBuilder, Decimal128Builder, Float64Builder, Int64Builder, StringBuilder},
-};
 
 use super::{
     Misfit,
-    blocks::Line,
-    kind::{Kind, Time, boolean, changes_as_float, is_code, is_missing, number, wide_integer},
+    kind::Kind,
+    numbers::{Decimal, changes_as_float, is_code},
+    records::Cells,
+    spelling::{Spelling, is_missing},
 };
-
-/// The most of a value that a message quotes.
-const QUOTED_CHARS: usize = 60;
-
-const CODE_AMONG_NUMBERS: &str =
-    "a plain number like the others; to keep keys as they are written, use --type COLUMN=text";
 
 #[derive(Clone)]
 pub(super) struct Column {
-    name: String,
-    kind: Kind,
-    is_stated: bool,
-    /// Whether a [code](is_code) makes it text, as it does a key whose type is not stated.
-    keeps_codes: bool,
-    /// Whether it is such a key, with a cell that [changes as a float](changes_as_float).
-    shuns_floats: bool,
-    /// What made it text, if something did.
+    pub(super) name: String,
+    pub(super) role: Role,
+    readings: Vec<Reading>,
+    /// The cell that the last readings failed at, or else the last that they disagreed on.
     culprit: Option<Culprit>,
+    /// Whether it is a key with a cell that [changes as a float](changes_as_float).
+    shuns_floats: bool,
     /// Whether some cell is a number or a time, or is written like one.
     has_figures: bool,
     /// The cells that are times, and those that are anything else but null.
     times: usize,
     others: usize,
+    /// As last [decided](Self::decide). All the spellings must agree on each further cell.
+    pub(super) kind: Kind,
+    pub(super) spellings: Vec<Spelling>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Value,
+    /// Its cells are told apart, so a [code](is_code) makes it text.
+    Key,
+    /// It is the time column, and is written as numbers.
+    CountedTime,
+    Stated(Kind),
+}
+
+/// The cells so far, in one spelling.
+#[derive(Clone)]
+struct Reading {
+    spelling: Spelling,
+    kind: Kind,
+    values: DefaultHasher,
 }
 
 #[derive(Clone)]
@@ -47,69 +61,91 @@ struct Culprit {
 }
 
 impl Column {
-    pub(super) fn new(stated: Option<Kind>, is_key: bool, name: String) -> Self {
-        let kind = stated.unwrap_or(Kind::Missing);
+    pub(super) fn new(name: String, role: Role, spellings: &[Spelling]) -> Self {
+        let reading =
+            |&spelling| Reading { spelling, kind: Kind::Missing, values: DefaultHasher::new() };
         Self {
             name,
-            kind,
-            is_stated: stated.is_some(),
-            keeps_codes: is_key && stated.is_none(),
-            shuns_floats: false,
+            role,
+            readings: spellings.iter().map(reading).collect(),
             culprit: None,
+            shuns_floats: false,
             has_figures: false,
             times: 0,
             others: 0,
+            kind: Kind::Missing,
+            spellings: Vec::new(),
         }
     }
 
-    pub(super) fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub(super) fn kind(&self) -> Kind {
-        self.kind
-    }
-
-    pub(super) fn is_time(&self) -> bool {
-        is_time(self.kind)
-    }
-
-    /// Widens the column's type to hold `cell`.
-    pub(super) fn observe(&mut self, cell: &[u8], line: Line) {
-        if self.is_stated {
-            return;
+    pub(super) fn observe(&mut self, cells: Cells) {
+        let mut values = Vec::new();
+        for (row, cell) in
+            cells.iter().map(<[u8]>::trim_ascii).enumerate().filter(|(_, cell)| !is_missing(cell))
+        {
+            let is_key = self.role == Role::Key && !self.readings.is_empty();
+            self.shuns_floats = self.shuns_floats || (is_key && changes_as_float(cell));
+            let (earlier, agreed) = (self.readings.first().map(|first| first.kind), self.agrees());
+            values.clear();
+            self.readings.retain_mut(|reading| {
+                let Some(value) = reading.spelling.read(cell) else { return false };
+                values.push(value);
+                value.hash(&mut reading.values);
+                reading.kind = reading.kind.join(value.kind());
+                let is_lost =
+                    is_key && (is_code(cell) || (self.shuns_floats && reading.kind == Kind::Float));
+                reading.kind != Kind::Text && !is_lost
+            });
+            let value = values.first().copied().or_else(|| Spelling::Iso.read(cell));
+            let is_time = value.is_some_and(|value| value.kind().is_time());
+            *if is_time { &mut self.times } else { &mut self.others } += 1;
+            self.has_figures = self.has_figures || is_time || is_figures(cell);
+            if let Some(earlier) = earlier
+                && (self.readings.is_empty() || (agreed && !self.agrees()))
+            {
+                self.culprit =
+                    Some(Culprit { line: cells.line(row), value: Misfit::quote(cell), earlier });
+            }
         }
-        let own = if self.keeps_codes && is_code(cell) { Kind::Text } else { Kind::of(cell) };
-        let is_figures =
-            cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic);
-        self.has_figures |= is_figures || is_time(own);
-        self.times += usize::from(is_time(own));
-        self.others += usize::from(!is_time(own) && own != Kind::Missing);
-        let earlier = self.kind;
-        self.shuns_floats = self.shuns_floats || (self.keeps_codes && changes_as_float(cell));
-        self.widen(own);
-        if self.kind == Kind::Text && earlier != Kind::Text {
-            self.culprit = Some(Culprit { line: line(), value: quote(cell), earlier });
+    }
+
+    /// The decimal mark that its cells leave no doubt of.
+    pub(super) fn proven_decimal(&self) -> Option<Decimal> {
+        let mut marks = self.readings.iter().filter_map(|reading| match reading.spelling {
+            Spelling::Number(decimal) => Some(decimal),
+            _ => None,
+        });
+        marks.next().filter(|_| marks.next().is_none())
+    }
+
+    /// Settles its type and spellings by the cells so far. `likely` are the spellings to go by
+    /// if the readings disagree.
+    pub(super) fn decide(&mut self, likely: &[Spelling]) {
+        let is_clear = self.agrees();
+        let chosen: Vec<_> = match self.readings.first() {
+            // Any cell that needs another spelling is then a misfit, and has the file read again.
+            Some(first) if is_clear && first.spelling == Spelling::PlainNumber => vec![first],
+            _ if is_clear => self.readings.iter().collect(),
+            _ => {
+                self.readings.iter().filter(|own| likely.contains(&own.spelling)).take(1).collect()
+            }
+        };
+        self.spellings = chosen.iter().map(|reading| reading.spelling).collect();
+        self.kind = chosen.first().map_or(Kind::Text, |reading| reading.kind);
+        if let Role::Stated(kind) = self.role {
+            self.kind = kind;
         }
     }
 
     /// Widens a key to hold the cells of the same key in an `other` file.
     pub(super) fn agree_with(&mut self, other: &Self) {
-        if self.keeps_codes && self.name == other.name {
+        if self.role == Role::Key && self.name == other.name {
             self.shuns_floats |= other.shuns_floats;
-            self.widen(other.kind);
+            self.kind = match self.kind.join(other.kind) {
+                Kind::Float if self.shuns_floats => Kind::Text,
+                joined => joined,
+            };
         }
-    }
-
-    fn widen(&mut self, kind: Kind) {
-        self.kind = match self.kind.join(kind) {
-            Kind::Float if self.shuns_floats => Kind::Text,
-            joined => joined,
-        };
-    }
-
-    pub(super) fn is_key(&self) -> bool {
-        self.keeps_codes
     }
 
     /// Whether it is text, although half its cells or more are times.
@@ -120,131 +156,65 @@ impl Column {
     /// Whether it was made text by figures in the shape of a date.
     pub(super) fn resembles_dates(&self) -> bool {
         let is_date = |value: &str| {
-            value
-                .split(['/', '.', '-'])
-                .take(3)
-                .filter(|part| part.starts_with(|c: char| c.is_ascii_digit()))
-                .count()
-                == 3
+            let parts = value.split(['/', '.', '-']).take(3);
+            parts.filter(|part| part.starts_with(|c: char| c.is_ascii_digit())).count() == 3
         };
-        self.culprit.as_ref().is_some_and(|culprit| is_date(&culprit.value))
+        self.fault().is_some_and(|culprit| is_date(&culprit.value))
     }
 
-    pub(super) fn require_times(&self) -> Result<()> {
-        self.refuse_text("an ISO 8601 time, such as 2024-03-10 or 2024-03-10T09:30:00")
+    pub(super) fn require_times(&self) -> Result<(), Misfit> {
+        self.refuse_text(match self.role {
+            Role::CountedTime => {
+                "a time in a unit that its size gives away; use --epoch s, ms, us, ns or excel"
+            }
+            _ => "a date or a time like the others, such as 2024-03-10 or 2024-03-10 09:30:00",
+        })
     }
 
-    pub(super) fn require_numbers(&self) -> Result<()> {
+    pub(super) fn require_numbers(&self) -> Result<(), Misfit> {
         self.refuse_text(Kind::Float.describe())
     }
 
-    /// Figures that are compared as text give a plausible wrong answer: "9,5" is above "10,5".
-    pub(super) fn require_clear_order(&self) -> Result<()> {
-        if !self.has_figures {
-            return Ok(());
+    /// Figures that are compared as text give a plausible wrong answer: "9 m" is above "10 m".
+    pub(super) fn require_clear_order(&self) -> Result<(), Misfit> {
+        const EXPECTED: &str =
+            "a number or a time; to compare values as text, use --type COLUMN=text";
+        if self.has_figures { self.refuse_text(EXPECTED) } else { Ok(()) }
+    }
+
+    pub(super) fn misfit(&self, line: usize, cell: &[u8], expected: &'static str) -> Misfit {
+        Misfit {
+            line,
+            value: Misfit::quote(cell),
+            column: self.name.clone(),
+            expected,
+            is_doubt: false,
         }
-        let remedy = format!("to compare the values as text, use --type {}=text", self.name);
-        self.refuse_text("a number or an ISO 8601 time")
-            .map_err(|misfit| anyhow::anyhow!("{misfit}; {remedy}"))
     }
 
-    fn refuse_text(&self, expected: &'static str) -> Result<()> {
-        let Some(Culprit { line, value, earlier }) = self.culprit.clone() else { return Ok(()) };
-        let expected =
-            if matches!(earlier, Kind::Time { .. }) { earlier.describe() } else { expected };
-        Err(Misfit { line, value, column: self.name.clone(), expected }.into())
-    }
-}
-
-fn is_time(kind: Kind) -> bool {
-    matches!(kind, Kind::Date | Kind::Time { .. })
-}
-
-fn quote(cell: &[u8]) -> String {
-    String::from_utf8_lossy(cell).chars().take(QUOTED_CHARS).collect()
-}
-
-/// Parses the cells of one block.
-pub(super) struct Builder<'a> {
-    column: &'a Column,
-    values: Values,
-}
-
-enum Values {
-    Missing(usize),
-    Boolean(BooleanBuilder),
-    Integer(Int64Builder),
-    WideInteger(Decimal128Builder),
-    Float(Float64Builder),
-    Ticks(Int64Builder),
-    Text(StringBuilder),
-}
-
-impl<'a> Builder<'a> {
-    pub(super) fn new(column: &'a Column) -> Self {
-        let values = match column.kind {
-            Kind::Missing => Values::Missing(0),
-            Kind::Boolean => Values::Boolean(BooleanBuilder::new()),
-            Kind::Integer => Values::Integer(Int64Builder::new()),
-            Kind::WideInteger => Values::WideInteger(
-                Decimal128Builder::new().with_data_type(column.kind.data_type()),
-            ),
-            Kind::Float => Values::Float(Float64Builder::new()),
-            Kind::Date | Kind::Time { .. } => Values::Ticks(Int64Builder::new()),
-            Kind::Text => Values::Text(StringBuilder::new()),
+    fn refuse_text(&self, expected: &'static str) -> Result<(), Misfit> {
+        let Some(Culprit { line, value, earlier }) = self.fault() else { return Ok(()) };
+        let expected = match (self.readings.first(), earlier) {
+            (Some(reading), _) => reading.spelling.doubt(),
+            (None, Kind::Time { .. }) if self.role != Role::CountedTime => earlier.describe(),
+            _ => expected,
         };
-        Self { column, values }
-    }
-
-    #[inline]
-    pub(super) fn push(&mut self, cell: &[u8], line: Line) -> Result<()> {
-        /// `Some(None)` is a null, and `None` a misfit.
-        #[inline]
-        fn read<T>(cell: &[u8], parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<Option<T>> {
-            let cell = cell.trim_ascii();
-            parse(cell).map(Some).or_else(|| is_missing(cell).then_some(None))
-        }
-        let kind = self.column.kind;
-        let is_lost = self.column.keeps_codes
-            && kind != Kind::Text
-            && (is_code(cell) || (kind == Kind::Float && changes_as_float(cell)));
-        let pushed = match &mut self.values {
-            _ if is_lost => None,
-            Values::Missing(rows) => is_missing(cell.trim_ascii()).then(|| *rows += 1),
-            Values::Boolean(values) => read(cell, boolean).map(|value| values.append_option(value)),
-            Values::Integer(values) => read(cell, number).map(|value| values.append_option(value)),
-            Values::WideInteger(values) => {
-                read(cell, wide_integer).map(|value| values.append_option(value))
-            }
-            Values::Float(values) => read(cell, number).map(|value| values.append_option(value)),
-            Values::Ticks(values) => read(cell, |cell| Time::parse(cell)?.ticks(kind))
-                .map(|value| values.append_option(value)),
-            Values::Text(values) => str::from_utf8(cell)
-                .ok()
-                .map(|text| values.append_option(Some(text).filter(|text| !text.is_empty()))),
-        };
-        pushed.ok_or_else(|| {
-            Misfit {
-                line: line(),
-                value: quote(cell),
-                column: self.column.name.clone(),
-                expected: if is_lost { CODE_AMONG_NUMBERS } else { kind.describe() },
-            }
-            .into()
+        Err(Misfit {
+            is_doubt: !self.readings.is_empty(),
+            ..self.misfit(*line, value.as_bytes(), expected)
         })
     }
 
-    pub(super) fn finish(self) -> Result<ArrayRef> {
-        Ok(match self.values {
-            Values::Missing(rows) => Arc::new(NullArray::new(rows)),
-            Values::Boolean(mut values) => Arc::new(values.finish()),
-            Values::Integer(mut values) => Arc::new(values.finish()),
-            Values::WideInteger(mut values) => Arc::new(values.finish()),
-            Values::Float(mut values) => Arc::new(values.finish()),
-            Values::Ticks(mut values) => {
-                arrow_cast::cast(&values.finish(), &self.column.kind.data_type())?
-            }
-            Values::Text(mut values) => Arc::new(values.finish()),
-        })
+    /// The cell for which it has no spelling.
+    fn fault(&self) -> Option<&Culprit> {
+        self.culprit.as_ref().filter(|_| self.spellings.is_empty())
     }
+
+    fn agrees(&self) -> bool {
+        self.readings.windows(2).all(|pair| pair[0].values.finish() == pair[1].values.finish())
+    }
+}
+
+fn is_figures(cell: &[u8]) -> bool {
+    cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic)
 }

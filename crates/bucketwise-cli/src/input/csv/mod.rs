@@ -1,85 +1,49 @@
 //! CSV and TSV with a header row, parsed a block of records to a task.
 //!
-//! Types are guessed from the first rows. A later value that does not fit is a [`Misfit`], after
-//! which a file's types can be settled from all its rows.
+//! Types and spellings are guessed from the first rows. A later value that does not fit is a
+//! [`Misfit`], after which a file's types can be settled from all its rows.
 
+mod arrays;
 mod blocks;
 mod column;
+mod header;
 mod kind;
+mod numbers;
+mod options;
+mod records;
+mod spelling;
+mod times;
 
 use std::{io::Read, path::Path, sync::Arc};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
-use bucketwise::{Agg, Function, Suggestion};
+use bucketwise::Function;
 use csv_nose::Sniffer;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+pub(crate) use self::options::Options;
 use self::{
-    blocks::{Block, Blocks, Width},
-    column::{Builder, Column},
+    blocks::{Block, Blocks},
+    column::{Column, Role},
+    header::Header,
     kind::Kind,
+    numbers::Decimal,
+    records::Records,
+    spelling::Spelling,
 };
 use super::{
-    Selection,
+    Needs, Selection,
     pipeline::{self, Tasks},
     source::Source,
 };
-use crate::failure::WrongCall;
 
 /// The bytes from which the dialect is sniffed.
 const SAMPLE_BYTES: usize = 64 * 1024;
-
-#[derive(Debug, Clone, clap::Args)]
-#[group(id = "csv")]
-pub(crate) struct Options {
-    /// The character between CSV fields, or tab [default: detected]
-    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
-    delimiter: Option<u8>,
-    /// The type of a CSV column, repeatable: int, float or text [default: detected]
-    #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_type)]
-    types: Vec<(String, Kind)>,
-    /// The columns whose cells are told apart, not computed with.
-    #[arg(skip)]
-    keys: Vec<String>,
-}
-
-impl Options {
-    pub(crate) fn with_keys(&self, keys: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { keys: keys.into_iter().map(Into::into).collect(), ..self.clone() }
-    }
-
-    pub(super) fn check_names(&self, schemas: &[SchemaRef]) -> Result<()> {
-        let names =
-            || schemas.iter().flat_map(|schema| schema.fields()).map(|field| &**field.name());
-        if let Some((name, _)) =
-            self.types.iter().find(|(name, _)| names().all(|known| known != name))
-        {
-            let suggestion = Suggestion::new(name, names());
-            bail!(WrongCall(format!("--type: there is no column {name:?}; {suggestion}")));
-        }
-        Ok(())
-    }
-}
-
-fn parse_delimiter(text: &str) -> Result<u8> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => bail!("give one ASCII character, or tab"),
-    }
-}
-
-fn parse_type(text: &str) -> Result<(String, Kind)> {
-    match text.rsplit_once('=') {
-        Some((column, "int")) => Ok((column.to_owned(), Kind::Integer)),
-        Some((column, "float")) => Ok((column.to_owned(), Kind::Float)),
-        Some((column, "text")) => Ok((column.to_owned(), Kind::Text)),
-        _ => bail!("write COLUMN=int, COLUMN=float or COLUMN=text"),
-    }
-}
+/// The most of a value that a message quotes.
+const QUOTED_CHARS: usize = 60;
 
 /// A value that is not of its column's type.
 #[derive(Debug, thiserror::Error)]
@@ -89,6 +53,14 @@ pub(crate) struct Misfit {
     value: String,
     column: String,
     expected: &'static str,
+    /// Whether it can be read in two ways, of which later rows may rule one out.
+    pub(super) is_doubt: bool,
+}
+
+impl Misfit {
+    fn quote(cell: &[u8]) -> String {
+        String::from_utf8_lossy(cell).chars().take(QUOTED_CHARS).collect()
+    }
 }
 
 #[derive(Clone)]
@@ -96,13 +68,13 @@ pub(super) struct Layout {
     /// `None` for UTF-8, which needs no decoding.
     encoding: Option<&'static Encoding>,
     delimiter: u8,
-    width: Width,
+    header: Header,
     columns: Vec<Column>,
     is_settled: bool,
 }
 
 impl Layout {
-    pub(super) fn read(source: &Source, options: &Options) -> Result<Self> {
+    pub(super) fn read(source: &Source, options: &Options, needs: &Needs) -> Result<Self> {
         let sample = source.head(SAMPLE_BYTES, has_a_row)?;
         let mut sniffer = Sniffer::new();
         sniffer.quote(csv_nose::Quote::Some(b'"'));
@@ -110,26 +82,46 @@ impl Layout {
             sniffer.delimiter(delimiter);
         }
         let sniffed = sniffer.sniff_bytes(&sample).context("this is not Parquet, Arrow or CSV")?;
+        let detected = Encoding::for_label(sniffed.encoding.name.as_bytes())
+            .filter(|_| !sniffed.encoding.is_utf8);
         let mut layout = Self {
-            encoding: Encoding::for_label(sniffed.encoding.name.as_bytes())
-                .filter(|_| !sniffed.encoding.is_utf8),
+            encoding: options.encoding.or(detected).filter(|&own| own != encoding_rs::UTF_8),
             delimiter: sniffed.dialect.delimiter,
-            width: Width::OneColumn,
+            header: Header::default(),
             columns: Vec::new(),
             is_settled: false,
         };
         source.peek(|bytes| {
             let mut blocks = layout.blocks(bytes, source);
-            layout.width = blocks.width()?;
-            let names = blocks.header(layout.width)?;
-            let stated = |name: &str| {
-                options.types.iter().rfind(|(column, _)| column == name).map(|(_, kind)| *kind)
+            layout.header = Header::find(&mut blocks, needs)?;
+            let column = |name: &String| {
+                let (role, spellings) = match options.stated_type(name) {
+                    Some(Kind::Text) => (Role::Stated(Kind::Text), Vec::new()),
+                    Some(kind) => (Role::Stated(kind), Spelling::of_values(options)),
+                    None if needs.tells_apart(name) => (Role::Key, Spelling::OF_KEYS.to_vec()),
+                    None => (Role::Value, Spelling::of_values(options)),
+                };
+                Column::new(name.clone(), role, &spellings)
             };
-            layout.columns = names
-                .into_iter()
-                .map(|name| Column::new(stated(&name), options.keys.contains(&name), name))
-                .collect();
-            blocks.next().map_or(Ok(()), |block| layout.observe(&block?))
+            layout.columns = layout.header.names.iter().map(column).collect();
+            let block = blocks.next().transpose()?;
+            let records = block
+                .as_ref()
+                .map(|block| Records::new(block, layout.columns.len()))
+                .transpose()?;
+            records.iter().for_each(|records| layout.observe(records));
+            layout.decide();
+            if let Some((place, records)) = layout.counted_times(needs).zip(records) {
+                let column = &mut layout.columns[place];
+                *column = Column::new(
+                    column.name.clone(),
+                    Role::CountedTime,
+                    &Spelling::of_counted_times(options),
+                );
+                column.observe(records.column(place));
+                layout.decide();
+            }
+            Ok(())
         })?;
         Ok(layout)
     }
@@ -141,10 +133,12 @@ impl Layout {
     /// Gives each key one type in all `layouts`, since a cell such as `NA` reads differently by type.
     pub(super) fn share_keys(mut layouts: Vec<&mut Self>) {
         let mut widest: Vec<Column> = Vec::new();
-        for key in
-            layouts.iter().flat_map(|layout| &layout.columns).filter(|column| column.is_key())
+        for key in layouts
+            .iter()
+            .flat_map(|layout| &layout.columns)
+            .filter(|column| column.role == Role::Key)
         {
-            match widest.iter_mut().find(|known| known.name() == key.name()) {
+            match widest.iter_mut().find(|known| known.name == key.name) {
                 Some(known) => known.agree_with(key),
                 None => widest.push(key.clone()),
             }
@@ -158,33 +152,45 @@ impl Layout {
         self.is_settled
     }
 
-    /// Takes the types from every row.
-    pub(super) fn settle(&mut self, source: &Source) -> Result<()> {
+    /// Takes the types of the columns that matter to `needs` from every row.
+    pub(super) fn settle(&mut self, source: &Source, needs: &Needs) -> Result<()> {
         let mut blocks = self.blocks(source.reader(None)?, source);
-        blocks.header(self.width)?;
+        self.header.skip(&mut blocks)?;
         self.is_settled = true;
-        blocks.try_for_each(|block| self.observe(&block?))
-    }
-
-    pub(super) fn check_times(&self, on: Option<&str>) -> Result<()> {
-        let has_times = self.columns.iter().any(Column::is_time);
-        for column in &self.columns {
-            // Were a spoilt time column passed over, another might be taken in its place.
-            let may_be_meant = column.is_spoilt_times() || (!has_times && column.resembles_dates());
-            if on.map_or(may_be_meant, |on| on == column.name()) {
-                column.require_times()?;
+        for block in blocks {
+            let block = block?;
+            let records = Records::new(&block, self.columns.len())?;
+            for (place, column) in self.columns.iter_mut().enumerate() {
+                let may_be_times = column.kind.is_time()
+                    || column.kind == Kind::Missing
+                    || column.is_spoilt_times();
+                if needs.reads(&column.name)
+                    || column.role == Role::CountedTime
+                    || (needs.seeks_times() && may_be_times)
+                {
+                    column.observe(records.column(place));
+                }
             }
         }
+        self.decide();
         Ok(())
     }
 
-    pub(super) fn check_values(&self, aggs: &[Agg]) -> Result<()> {
+    /// Fails at the value that keeps a column from being the times or numbers that are needed.
+    pub(super) fn check(&self, needs: &Needs) -> Result<(), Misfit> {
         use Function::*;
+        let has_times = self.columns.iter().any(|column| column.kind.is_time());
         for column in &self.columns {
-            for agg in aggs {
+            // Were a spoilt time column passed over, another might be taken in its place.
+            let may_be_meant = column.is_spoilt_times() || (!has_times && column.resembles_dates());
+            let is_on = needs.on.as_ref() == Some(&column.name) || column.role == Role::CountedTime;
+            if is_on || (needs.seeks_times() && may_be_meant) {
+                column.require_times()?;
+            }
+            for agg in &needs.aggs {
                 match agg.function() {
-                    _ if agg.weight() == Some(column.name()) => column.require_numbers()?,
-                    _ if agg.column() != column.name() => {}
+                    _ if agg.weight() == Some(&column.name) => column.require_numbers()?,
+                    _ if agg.column() != column.name => {}
                     Count | Size | First | Last | NUnique => {}
                     Min | Max | ArgMin | ArgMax => column.require_clear_order()?,
                     _ => column.require_numbers()?,
@@ -196,7 +202,7 @@ impl Layout {
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
         let mut blocks = self.blocks(source.reader(Some(selection.progress))?, source);
-        blocks.header(self.width)?;
+        self.header.skip(&mut blocks)?;
         let schema = schema(selection.columns.iter().map(|&place| &self.columns[place]));
         let shared = Arc::new((self.clone(), selection.columns, schema));
         Ok(Box::new(blocks.map(move |block| {
@@ -211,34 +217,60 @@ impl Layout {
         Blocks::new(decoder.build(bytes), self.delimiter, source.len().is_none())
     }
 
-    fn observe(&mut self, block: &Block) -> Result<()> {
-        block.for_each_record(self.columns.len(), |record, line| {
-            self.columns
-                .iter_mut()
-                .zip(record)
-                .for_each(|(column, cell)| column.observe(cell, line));
-            Ok(())
-        })
+    fn observe(&mut self, records: &Records) {
+        for (place, column) in self.columns.iter_mut().enumerate() {
+            column.observe(records.column(place));
+        }
+    }
+
+    /// A column with only numbers such as `1.234` goes by the other columns, and by the delimiter.
+    fn decide(&mut self) {
+        let is_proven =
+            |decimal| self.columns.iter().any(|column| column.proven_decimal() == Some(decimal));
+        let likely: &[_] =
+            match (is_proven(Decimal::Point), is_proven(Decimal::Comma), self.delimiter) {
+                (true, false, _) => &[Spelling::PlainNumber, Spelling::Number(Decimal::Point)],
+                (false, true, b',') | (false, false, b';') => &[],
+                (false, true, _) => &[Spelling::Number(Decimal::Comma)],
+                (true, true, b';') => &[],
+                _ => &[Spelling::PlainNumber],
+            };
+        self.columns.iter_mut().for_each(|column| column.decide(likely));
+    }
+
+    /// The place of the column that must be the times, although it has numbers.
+    fn counted_times(&self, needs: &Needs) -> Option<usize> {
+        let has_times =
+            self.columns.iter().any(|column| column.kind.is_time() || column.is_spoilt_times());
+        let is_meant = |column: &Column| match &needs.on {
+            Some(on) => *on == column.name,
+            None => !has_times && is_timely(&column.name),
+        };
+        let is_numbers = |column: &Column| {
+            column.role == Role::Value && matches!(column.kind, Kind::Integer | Kind::Float)
+        };
+        let mut places = (0..self.columns.len())
+            .filter(|&place| is_meant(&self.columns[place]) && is_numbers(&self.columns[place]));
+        places.next().filter(|_| needs.counts_time && places.next().is_none())
     }
 
     fn parse(&self, block: &Block, places: &[usize], schema: SchemaRef) -> Result<RecordBatch> {
-        let mut builders: Vec<_> =
-            places.iter().map(|&place| Builder::new(&self.columns[place])).collect();
-        let mut rows = 0;
-        block.for_each_record(self.columns.len(), |record, line| {
-            rows += 1;
-            builders
-                .iter_mut()
-                .zip(places)
-                .try_for_each(|(builder, &place)| builder.push(&record[place], line))
-        })?;
-        let columns = builders.into_iter().map(Builder::finish).collect::<Result<_>>()?;
+        let records = Records::new(block, self.columns.len())?;
+        let array = |&place: &usize| {
+            arrays::parse(&self.columns[place], records.column(place), self.header.is_padded)
+        };
+        let options = RecordBatchOptions::new().with_row_count(Some(records.len()));
         Ok(RecordBatch::try_new_with_options(
             schema,
-            columns,
-            &RecordBatchOptions::new().with_row_count(Some(rows)),
+            places.iter().map(array).collect::<Result<_>>()?,
+            &options,
         )?)
     }
+}
+
+fn is_timely(name: &str) -> bool {
+    const WORDS: [&str; 7] = ["t", "ts", "time", "timestamp", "date", "datetime", "epoch"];
+    name.to_lowercase().split([' ', '_']).any(|word| WORDS.contains(&word))
 }
 
 /// Whether `head` has a header and a row to sniff. The sniffer passes over comments and blank lines.
@@ -253,6 +285,6 @@ fn named_delimiter(source: &Source) -> Option<u8> {
 }
 
 fn schema<'a>(columns: impl Iterator<Item = &'a Column>) -> SchemaRef {
-    let fields = columns.map(|column| Field::new(column.name(), column.kind().data_type(), true));
+    let fields = columns.map(|column| Field::new(&column.name, column.kind.data_type(), true));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }

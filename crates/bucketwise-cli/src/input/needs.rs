@@ -1,0 +1,72 @@
+//! What a request needs of its input, as far as that bears on how files are read.
+
+use std::collections::{HashMap, HashSet};
+
+use bucketwise::{Agg, Function};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Needs {
+    pub(crate) aggs: Vec<Agg>,
+    /// The columns that rows are grouped by.
+    pub(crate) keys: Vec<String>,
+    /// Whether there is a time column.
+    pub(crate) is_timed: bool,
+    /// Its name, if that is given.
+    pub(crate) on: Option<String>,
+    /// Whether the rule is in units of time, so that a column of plain numbers will not do.
+    pub(crate) counts_time: bool,
+    /// Further spellings to go by: those of other options, and of earlier files.
+    pub(crate) known: Vec<String>,
+}
+
+impl Needs {
+    /// Whether the time column is to be found by its type.
+    pub(super) fn seeks_times(&self) -> bool {
+        self.is_timed && self.on.is_none()
+    }
+
+    pub(super) fn reads(&self, column: &str) -> bool {
+        self.columns().any(|name| name == column)
+    }
+
+    pub(super) fn are_among(&self, names: &[String]) -> bool {
+        self.columns().all(|column| names.iter().any(|name| name == column))
+    }
+
+    /// Whether the cells of `column` are only told apart, so that `007` is not `7`.
+    pub(super) fn tells_apart(&self, column: &str) -> bool {
+        let functions = || self.aggs.iter().filter(|agg| agg.column() == column).map(Agg::function);
+        // A column that is also computed with is numbers, however they are written.
+        let is_computed_with = self.aggs.iter().any(|agg| agg.weight() == Some(column))
+            || functions()
+                .any(|own| !matches!(own, Function::NUnique | Function::Count | Function::Size));
+        self.keys.iter().any(|key| key == column)
+            || (functions().any(|own| own == Function::NUnique) && !is_computed_with)
+    }
+
+    /// Respells each of a file's `names` that only case or padding keeps from being a wanted one,
+    /// where that leaves no doubt.
+    pub(super) fn adopt(&self, mut names: Vec<String>) -> Vec<String> {
+        let wanted: Vec<_> = self.columns().chain(self.known.iter().map(String::as_str)).collect();
+        let fold = |name: &str| name.trim().to_lowercase();
+        let mut alike = HashMap::<_, Vec<usize>>::new();
+        names
+            .iter()
+            .enumerate()
+            .for_each(|(place, name)| alike.entry(fold(name)).or_default().push(place));
+        let exact: HashSet<_> = wanted.iter().copied().collect();
+        for name in &wanted {
+            if let Some(&[place]) = alike.remove(&fold(name)).as_deref()
+                && !exact.contains(&*names[place])
+            {
+                names[place] = (*name).to_owned();
+            }
+        }
+        names
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &str> {
+        let values = self.aggs.iter().flat_map(|agg| [Some(agg.column()), agg.weight()]).flatten();
+        self.on.iter().chain(&self.keys).map(String::as_str).chain(values)
+    }
+}
