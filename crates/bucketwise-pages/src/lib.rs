@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(target_os = "linux")]
+mod remap;
+
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
@@ -16,7 +19,8 @@ pub struct Pages<T>(Memory<T>);
 #[derive(Debug)]
 enum Memory<T> {
     Heap(Box<[T]>),
-    Mapped(MmapMut),
+    /// Whole huge pages, and the bytes of them that are items.
+    Mapped(MmapMut, usize),
 }
 
 /// The memory could not be had.
@@ -39,24 +43,33 @@ impl<T: Pod> Pages<T> {
             let items = bytemuck::allocation::try_zeroed_slice_box(len);
             return Ok(Self(Memory::Heap(items.map_err(|()| Refused { bytes })?)));
         }
-        let pages = MmapMut::map_anon(bytes).map_err(|_| Refused { bytes })?;
+        let pages = MmapMut::map_anon(whole_pages(bytes)?).map_err(|_| Refused { bytes })?;
         // It is only advice: without it the table is slower, not wrong.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        Ok(Self(Memory::Mapped(pages)))
+        Ok(Self(Memory::Mapped(pages, bytes)))
     }
 
-    /// Makes the length at least `len`, keeping the first `used` items.
+    /// Makes the length at least `len`, keeping the first `used` items. The others may have any
+    /// values that they held.
     ///
     /// # Errors
     ///
     /// The system refuses the memory. Nothing is then changed.
     pub fn grow(&mut self, len: usize, used: usize) -> Result<(), Refused> {
-        if self.len() < len {
-            let (mut grown, used) = (Self::zeroed(len)?, used.min(self.len()));
-            grown[..used].copy_from_slice(&self[..used]);
-            *self = grown;
+        if len <= self.len() {
+            return Ok(());
         }
+        #[cfg(target_os = "linux")]
+        if let Memory::Mapped(pages, held) = &mut self.0 {
+            let bytes = len.saturating_mul(size_of::<T>());
+            remap::grow(pages, whole_pages(bytes)?).map_err(|_| Refused { bytes })?;
+            *held = bytes;
+            return Ok(());
+        }
+        let (mut grown, used) = (Self::zeroed(len)?, used.min(self.len()));
+        grown[..used].copy_from_slice(&self[..used]);
+        *self = grown;
         Ok(())
     }
 
@@ -64,6 +77,11 @@ impl<T: Pod> Pages<T> {
     pub fn bytes(&self) -> usize {
         size_of_val(&**self)
     }
+}
+
+/// Linux aligns such a mapping, which lets it move huge pages without splitting them.
+fn whole_pages(bytes: usize) -> Result<usize, Refused> {
+    bytes.checked_next_multiple_of(HUGE_BYTES).ok_or(Refused { bytes })
 }
 
 impl<T> Default for Pages<T> {
@@ -79,7 +97,7 @@ impl<T: Pod> Deref for Pages<T> {
     fn deref(&self) -> &[T] {
         match &self.0 {
             Memory::Heap(items) => items,
-            Memory::Mapped(pages) => bytemuck::cast_slice(pages),
+            Memory::Mapped(pages, bytes) => bytemuck::cast_slice(&pages[..*bytes]),
         }
     }
 }
@@ -89,7 +107,7 @@ impl<T: Pod> DerefMut for Pages<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         match &mut self.0 {
             Memory::Heap(items) => items,
-            Memory::Mapped(pages) => bytemuck::cast_slice_mut(pages),
+            Memory::Mapped(pages, bytes) => bytemuck::cast_slice_mut(&mut pages[..*bytes]),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::{
     arrow::{
-        array::{ArrayRef, RecordBatch, new_empty_array},
+        array::{Array, ArrayRef, RecordBatch, new_empty_array},
         compute::filter_record_batch,
     },
     common::cast::as_boolean_array,
@@ -55,8 +55,11 @@ impl Accumulator {
         // Arguments may fail on the rows that the filter leaves out, so those go first.
         let kept = evaluate(filter, batch)?;
         let kept = as_boolean_array(&kept)?;
-        let ids = ids.iter().zip(kept).filter_map(|(&id, keep)| keep?.then_some(id));
-        self.add(&filter_record_batch(batch, kept)?, &ids.collect::<Vec<_>>(), groups)
+        let bits =
+            kept.nulls().map_or(kept.values().clone(), |known| kept.values() & known.inner());
+        let mut kept_ids = Vec::with_capacity(bits.count_set_bits());
+        kept_ids.extend(bits.set_indices().map(|row| ids[row]));
+        self.add(&filter_record_batch(batch, kept)?, &kept_ids, groups)
     }
 
     pub(crate) fn emit(&mut self, which: EmitTo) -> Result<Vec<ArrayRef>> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, BinaryViewArray, FixedSizeBinaryArray, GenericBinaryArray, GenericStringArray,
-    OffsetSizeTrait,
+    ArrayRef, BinaryViewArray, FixedSizeBinaryArray, GenericBinaryArray, GenericByteViewArray,
+    GenericStringArray, OffsetSizeTrait, StringViewArray, types::ByteViewType,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
@@ -33,7 +33,6 @@ impl<'a> Strings<'a> {
 
     /// Strings of the narrow types must be under 2 GiB in all.
     pub(super) fn to_array(&self, data_type: &DataType) -> Result<ArrayRef, Error> {
-        let views = || BinaryViewArray::from(&self.binaries::<i64>());
         Ok(match data_type {
             DataType::Utf8 => {
                 Arc::new(GenericStringArray::try_from_binary(self.binaries::<i32>())?)
@@ -42,8 +41,14 @@ impl<'a> Strings<'a> {
                 Arc::new(GenericStringArray::try_from_binary(self.binaries::<i64>())?)
             }
             DataType::LargeBinary => Arc::new(self.binaries::<i64>()),
-            DataType::Utf8View => Arc::new(views().to_string_view()?),
-            DataType::BinaryView => Arc::new(views()),
+            // Text in one piece is checked at once, where views are checked one by one.
+            DataType::Utf8View => {
+                let text = GenericStringArray::try_from_binary(self.binaries::<i64>())?;
+                Arc::new(without_spare_buffers(StringViewArray::from(&text)))
+            }
+            DataType::BinaryView => {
+                Arc::new(without_spare_buffers(BinaryViewArray::from(&self.binaries::<i64>())))
+            }
             DataType::FixedSizeBinary(width) => {
                 Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(
                     self.binaries::<i64>().iter(),
@@ -66,6 +71,12 @@ impl<'a> Strings<'a> {
             }
         }
     }
+}
+
+fn without_spare_buffers<T: ByteViewType>(
+    views: GenericByteViewArray<T>,
+) -> GenericByteViewArray<T> {
+    if views.total_buffer_bytes_used() == 0 { views.gc() } else { views }
 }
 
 #[inline(always)]
