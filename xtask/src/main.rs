@@ -2,6 +2,8 @@
 
 mod bench;
 mod ci;
+mod crates;
+mod neon;
 mod packages;
 mod python;
 mod slt;
@@ -18,6 +20,10 @@ enum Task {
     Bench(bench::Options),
     /// Run the tests and lints of Rust and Python, and try every way to install the package
     Ci,
+    /// Use each library alone, from its package and from a git URL, and install the command
+    Crates,
+    /// Run the kernels' tests on aarch64, under qemu
+    Neon,
     /// Run DataFusion's own SQL tests on a stock session and on ours, and compare
     Slt,
 }
@@ -26,6 +32,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Ci => ci::check(),
+        Task::Crates => crates::check(),
+        Task::Neon => neon::test(),
         Task::Slt => slt::compare(),
     }
 }

@@ -42,13 +42,13 @@ pub(crate) fn check(tools: &Environment) -> Result<()> {
 }
 
 /// Has all routes share one quick build of the dependencies.
-fn unoptimised(command: &mut Command) -> &mut Command {
+pub(crate) fn unoptimised(command: &mut Command) -> &mut Command {
     command.env("CARGO_TARGET_DIR", workspace_root().join("target/packages"));
     command.env("MATURIN_PEP517_ARGS", "--profile dev").env("CARGO_PROFILE_DEV_OPT_LEVEL", "0")
 }
 
 /// Makes a `repository` of the workspace as it now is, which need not be committed itself.
-fn commit_the_tree(repository: &Path) -> Result<()> {
+pub(crate) fn commit_the_tree(repository: &Path) -> Result<()> {
     run(Command::new("git").args(["init", "--quiet"]).arg(repository))?;
     for arguments in [
         "add --all",

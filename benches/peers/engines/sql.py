@@ -44,9 +44,7 @@ def duck(job: Job) -> Iterator[Idiom]:
                 db.from_arrow(table).create(name)
         functions = {"first": "arg_min({}, time)", "last": "arg_max({}, time)"}
         sql, totals = query(job, "epoch_ns(time) // {}", "time::DATE", functions)
-        yield Idiom(
-            lambda: db.sql(sql).to_arrow_table(), lambda _: list(db.execute(totals).fetchall()[0])
-        )
+        yield Idiom(lambda: db.sql(sql).to_arrow_table(), lambda _: list(db.execute(totals).fetchall()[0]))
 
 
 def fusion(job: Job) -> Iterator[Idiom]:

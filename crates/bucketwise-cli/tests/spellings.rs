@@ -10,13 +10,15 @@ const COMMANDS: [&str; 2] = [
     "group-by - --by site --agg v:sum --agg n:max",
 ];
 
+type Writer<T> = fn(T) -> String;
+
 /// How each part of the table is written.
 #[derive(Clone, Copy)]
 struct Style {
     header: [&'static str; 4],
     delimiter: &'static str,
-    time: fn(DateTime) -> String,
-    number: fn(String) -> String,
+    time: Writer<DateTime>,
+    number: Writer<String>,
 }
 
 const CLEAN: Style = Style {
@@ -90,7 +92,7 @@ fn layouts_and_encodings() {
 
 #[test]
 fn numbers() {
-    let styles: [(_, fn(String) -> String); _] = [
+    let styles: [(_, Writer<String>); _] = [
         (";", |number| number.replace('.', ",")),
         (";", |number| grouped(&number, ".", ",")),
         (";", |number| grouped(&number, "\u{a0}", ",")),
@@ -106,7 +108,7 @@ fn numbers() {
 
 #[test]
 fn times() {
-    let spellings: [(fn(DateTime) -> String, _); _] = [
+    let spellings: [(Writer<DateTime>, _); _] = [
         (|time| time.strftime("%Y-%m-%d %H:%M").to_string(), ""),
         (|time| time.strftime("%Y/%m/%d %-H:%M:%S").to_string(), ""),
         (|time| time.strftime("%d/%m/%Y %H:%M").to_string(), ""),

@@ -92,11 +92,11 @@ impl ScalarUDFImpl for TimeBucket {
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let (args, label_type) = (&call.args, call.return_type());
-        let constant = |arg| match arg {
-            &ColumnarValue::Scalar(ref value) => Ok(value),
+        let constants = settings(args).map(|arg| match arg {
+            ColumnarValue::Scalar(value) => Ok(value),
             _ => plan_err!("all arguments of time_bucket but the time must be constants"),
-        };
-        let constants = settings(args).map(constant).collect::<Result<Vec<_>>>()?;
+        });
+        let constants = constants.collect::<Result<Vec<_>>>()?;
         if constants.iter().any(|value| value.is_null()) {
             return Ok(ColumnarValue::Scalar(ScalarValue::try_new_null(label_type)?));
         }
