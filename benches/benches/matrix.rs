@@ -18,6 +18,7 @@ fn main() {
     groups::groups(&mut harness);
     groups::scale(&mut harness);
     groups::race(&mut harness);
+    groups::survey(&mut harness);
     #[cfg(feature = "sql")]
     groups::sql(&mut harness);
 }

@@ -20,7 +20,7 @@ def idioms(job: Job, frame: Any, settle: Callable[[], None]) -> dict[str, Idiom]
     import bucketwise.dask
 
     aggs = dict(zip(job.names, job.aggs, strict=True))
-    rule = f"{job.every}ns"
+    rule = str(job.rule)
     functions = {column: [name for own, name in job.aggs if own == column] for column, _ in job.aggs}
 
     def ours() -> Any:

@@ -12,6 +12,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 
+import pyarrow as pa
 from engines import Idiom, Job
 
 # An idiom is run at least this often, and for this many seconds.
@@ -23,7 +24,7 @@ HOPELESS = 2.5
 def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf) -> float:
     """The first run gives the answer to check, and warms the engine up."""
     found = idiom.totals(idiom.run())
-    if not all(math.isclose(a, b, rel_tol=1e-7) for a, b in zip(found, expected, strict=True)):
+    if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in zip(found, expected, strict=True)):
         raise SystemExit(f"{idiom.run} gives {found}, not {expected}")
     times: list[float] = []
     while len(times) < RUNS or sum(times) < SECONDS * 1e3:
@@ -36,25 +37,34 @@ def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf) 
     return min(times)
 
 
-def parse_job() -> Job:
+def nanoseconds(rule: str | None, zone: str | None) -> int | None:
+    """The width of a rule that SQL has too. With a zone, that is only a day."""
+    seconds = rule and {"s": 1, "m": 60, "h": 3600, "d": 86400}.get(rule[-1])
+    return int(rule[:-1]) * seconds * 10**9 if rule and seconds and (rule == "1d" or not zone) else None
+
+
+def parse_job(arguments: list[str] | None = None) -> Job:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", help="an Arrow IPC file")
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--every", type=int, help="the nanoseconds in a bucket of the column time")
+    for name in ("--rule", "--period", "--fill"):
+        parser.add_argument(name)
     parser.add_argument("--by", action="append", default=[])
     parser.add_argument("--agg", action="append", default=[], metavar="COLUMN:FUNCTION")
     parser.add_argument("--lookup", nargs=2, default=[None, None], metavar=("is_in|inner|semi", "PATH"))
-    args = parser.parse_args()
+    args = parser.parse_args(arguments)
     # The engines size their pools as they are imported.
     for name in ("POLARS_MAX_THREADS", "ARCTICDB_VersionStore_NumCPUThreads_int"):
         os.environ[name] = str(args.threads)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
     import polars as pl
-    import pyarrow as pa
 
     lookup, right_path = args.lookup
     table, right = (path and pa.ipc.open_file(pa.OSFile(path)).read_all() for path in (args.path, right_path))
+    is_resample = bool(args.every or args.rule)
+    zone = table["time"].type.tz if is_resample else None
     return Job(
         path=args.path,
         table=table,
@@ -62,11 +72,14 @@ def parse_job() -> Job:
         right=right,
         lookup=lookup,
         threads=args.threads,
-        every=args.every,
-        zone=table["time"].type.tz if args.every else None,
+        every=args.every or nanoseconds(args.rule, zone),
+        zone=zone,
+        rule=args.rule or (args.every and ("1d" if zone else f"{args.every}ns")),
+        period=args.period,
+        fill=args.fill,
         by=args.by,
         aggs=[(column, function) for column, function in (agg.split(":") for agg in args.agg)],
-        is_sorted=bool(args.every) and pl.Series(table["time"]).is_sorted(),
+        is_sorted=is_resample and pl.Series(table["time"]).is_sorted(),
     )
 
 

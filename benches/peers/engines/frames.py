@@ -11,33 +11,26 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import Idiom, Job
+from . import Idiom, Job, total
 
 
 def idiom(job: Job, run: Callable[[], Any]) -> Idiom:
     """For a result that is a table, or for `is_in` a column."""
-
-    def totals(result: Any) -> list[float]:
-        columns = [result] if job.lookup == "is_in" else [result[name] for name in job.summed]
-        return [len(result), *(own.sum() if hasattr(own, "sum") else pc.sum(own).as_py() for own in columns)]
-
-    return Idiom(run, totals)
-
-
-def rule(job: Job, day: str = "1d") -> str:
-    return day if job.zone else f"{job.every}ns"
+    return Idiom(run, (lambda column: [len(column), total(column)]) if job.lookup == "is_in" else job.totals)
 
 
 def ours(job: Job, convert: Callable[[Any], Any] = lambda table: table) -> Iterator[Idiom]:
     """With default options. The process is held to as many cores as there are to be threads."""
-    data, aggs, every = convert(job.table), dict(zip(job.names, job.aggs, strict=True)), rule(job)
+    data, aggs = convert(job.table), dict(zip(job.names, job.aggs, strict=True))
     right = job.right and convert(job.right)
     if job.lookup == "is_in":
         yield idiom(job, lambda: bw.is_in(data["k"], right["k"]))
     elif job.lookup:
         yield idiom(job, functools.partial(bw.join, data, right, "k", job.lookup))
-    elif job.every:
-        yield idiom(job, lambda: bw.resample(data, "time", every, aggs, by=job.by))
+    elif every := job.rule:
+        yield idiom(
+            job, lambda: bw.resample(data, "time", every, aggs, by=job.by, period=job.period, fill=job.fill)
+        )
     else:
         yield idiom(job, lambda: bw.group_by(data, job.by, aggs))
 
@@ -47,32 +40,73 @@ def to_polars(table: Any) -> Any:
 
 
 def polars(job: Job) -> Iterator[Idiom]:
-    frame = to_polars(job.table).set_sorted("time") if job.is_sorted else to_polars(job.table)
-
-    def value(column: str, name: str) -> pl.Expr:
-        values = pl.col(column)
-        if name in ("first", "last") and not job.is_sorted:
-            return values.min_by("time") if name == "first" else values.max_by("time")
-        return pl.len() if name == "size" else getattr(values, name)()
-
-    values = [value(*agg).alias(name) for name, agg in zip(job.names, job.aggs, strict=True)]
+    frame = to_polars(job.table)
     if job.lookup == "is_in":
         candidates = to_polars(job.right)["k"].implode()
         test = frame.lazy().select(pl.col("k").is_in(candidates))
         yield idiom(job, lambda: frame["k"].is_in(candidates))
         yield idiom(job, lambda: test.collect(engine="streaming")["k"])
-        return
-    if job.lookup:
-        plan = frame.lazy().join(to_polars(job.right).lazy(), "k", job.lookup)
     else:
-        bucket = [pl.col("time").dt.truncate(rule(job))] if job.every else []
-        plan = frame.lazy().group_by(*bucket, *job.by).agg(values)
-    for engine in ("streaming", "in-memory"):
-        yield idiom(job, functools.partial(plan.collect, engine=engine))
+        yield from (idiom(job, run) for run in polars_runs(job, frame.lazy()))
+
+
+def polars_on_file(job: Job, source: str, target: str) -> Iterator[Idiom]:
+    def write(run: Callable[[], Any]) -> None:
+        run().write_parquet(target, compression="snappy")
+
+    yield from (
+        job.writes(target, functools.partial(write, run)) for run in polars_runs(job, pl.scan_parquet(source))
+    )
+
+
+def polars_runs(job: Job, frame: pl.LazyFrame) -> Iterator[Callable[[], pl.DataFrame]]:
+    frame = frame.set_sorted("time") if job.is_sorted else frame
+    values = [polars_value(job, *agg).alias(name) for name, agg in zip(job.names, job.aggs, strict=True)]
+    plans, every = [], str(job.rule)
+    if job.lookup in ("inner", "semi"):
+        plans.append(frame.join(to_polars(job.right).lazy(), "k", job.lookup))
+    elif not job.period:
+        bucket = [pl.col("time").dt.truncate(every)] if job.rule else []
+        plans.append(frame.group_by(*bucket, *job.by, maintain_order=bool(job.fill)).agg(values))
     if job.is_sorted:
-        windows = frame.lazy().group_by_dynamic("time", every=rule(job), group_by=job.by or None).agg(values)
-        for engine in ("streaming", "in-memory"):
-            yield idiom(job, functools.partial(windows.collect, engine=engine))
+        # Its windows would start with the first bucket, and not with the first that reaches a row.
+        offset = job.period and pd.Timedelta(every) - pd.Timedelta(job.period)
+        windows = frame.group_by_dynamic(
+            "time", every=every, period=job.period, offset=offset, group_by=job.by or None
+        )
+        plans.append(windows.agg(values))
+
+    def run(plan: pl.LazyFrame, engine: Any) -> pl.DataFrame:
+        result = plan.collect(engine=engine)
+        if not job.fill:
+            return result
+        outputs = pl.col(job.names)
+        fills = {
+            "null": outputs,
+            "previous": outputs.forward_fill(),
+            "next": outputs.backward_fill(),
+            "linear": outputs.interpolate(),
+        }
+        return result.upsample("time", every=every).with_columns(fills.get(job.fill, outputs.fill_null(0)))
+
+    yield from (
+        functools.partial(run, plan, engine) for plan in plans for engine in ("streaming", "in-memory")
+    )
+
+
+def polars_value(job: Job, column: str, function: str) -> pl.Expr:
+    values, weights = pl.col(column), pl.col("w")
+    spellings = {
+        "size": pl.len(),
+        "fsum": values.sum(),
+        "quantile(0.9)": values.quantile(0.9, "linear"),
+        "wmean(w)": (values * weights).sum() / weights.sum(),
+        "argmin": pl.col("time").min_by(values),
+        "argmax": pl.col("time").max_by(values),
+    }
+    if job.rule and not job.is_sorted:
+        spellings |= {"first": values.min_by("time"), "last": values.max_by("time")}
+    return spellings[function] if function in spellings else getattr(values, function)()
 
 
 def acero(job: Job) -> Iterator[Idiom]:
@@ -113,7 +147,7 @@ def to_pandas(table: Any) -> Any:
 
 
 def pandas(job: Job) -> Iterator[Idiom]:
-    frame = to_pandas(job.table)
+    frame, rule = to_pandas(job.table), "D" if job.zone else job.rule
     if job.lookup:
         right = to_pandas(job.right)
         runs = {
@@ -136,17 +170,18 @@ def pandas(job: Job) -> Iterator[Idiom]:
         return groups[[column for column, _ in job.aggs]].agg(job.aggs[0][1]).set_axis(job.names, axis=1)
 
     def grouped() -> Any:
-        bucket = [frame["time"].dt.floor(rule(job, "D"))] if job.every else []
+        bucket = [frame["time"].dt.floor(rule)] if job.every else []
         return aggregate(frame.groupby([*bucket, *job.by], sort=False))
 
-    yield idiom(job, grouped)
+    if job.is_plain:
+        yield idiom(job, grouped)
     if job.is_sorted and not job.by:
-        indexed, filled = frame.set_index("time"), idiom(job, grouped).totals
+        indexed = frame.set_index("time")
         # It keeps the empty buckets, which are not held against its answer.
-        has_rows = indexed.resample(rule(job, "D"), origin="epoch").size() > 0
+        has_rows = indexed.resample(rule, origin="epoch").size() > 0
         yield Idiom(
-            lambda: aggregate(indexed.resample(rule(job, "D"), origin="epoch")),
-            lambda result: filled(result[has_rows]),
+            lambda: aggregate(indexed.resample(rule, origin="epoch")),
+            lambda result: job.totals(result[has_rows]),
         )
 
 
@@ -159,6 +194,6 @@ def arctic(job: Job) -> Iterator[Idiom]:
     library, frame = arcticdb.Arctic("mem://").create_library("race"), job.table.to_pandas()
     library.write("t", frame.set_index("time") if job.every else frame)
     query = arcticdb.QueryBuilder()
-    query = query.resample(rule(job), origin="epoch") if job.every else query.groupby(job.by[0])
+    query = query.resample(job.rule, origin="epoch") if job.every else query.groupby(job.by[0])
     query = query.agg(dict(zip(job.names, job.aggs, strict=True)))
     yield idiom(job, lambda: library.read("t", query_builder=query).data)

@@ -4,19 +4,20 @@ mod check;
 mod race;
 #[cfg(feature = "sql")]
 mod sql;
+mod survey;
 mod workloads;
 
 use std::{hint::black_box, thread, time::Instant};
 
 use arrow_array::RecordBatch;
 
-pub use self::race::race;
 #[cfg(feature = "sql")]
 pub use self::sql::sql;
 use self::{
     check::Expected,
     workloads::{WORKLOADS, chunks},
 };
+pub use self::{race::race, survey::survey};
 use crate::{Harness, baselines::read, memory};
 
 /// As many as `benches/peers/race.py` gives each engine at least.

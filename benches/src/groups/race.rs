@@ -101,7 +101,7 @@ impl Entry {
     }
 }
 
-fn write(batches: &[RecordBatch]) -> NamedTempFile {
+pub(super) fn write(batches: &[RecordBatch]) -> NamedTempFile {
     let path = NamedTempFile::new().expect("a temporary file");
     let file = BufWriter::new(File::create(&path).expect("a temporary file"));
     let mut writer = FileWriter::try_new(file, batches[0].schema_ref()).expect("there is room");

@@ -73,6 +73,12 @@ impl Cell {
         peers.into_iter().flatten().reduce(f64::min)
     }
 
+    /// The same for the command, beside the peers on its file.
+    pub(super) fn file_lead(&self) -> Option<f64> {
+        let peers = ["polars-file", "duckdb-file"].map(|peer| self.ratio(peer, "command"));
+        peers.into_iter().flatten().reduce(f64::min)
+    }
+
     /// The adaptive search's time over that of the best forced one.
     pub(super) fn regret(&self) -> Option<f64> {
         let forced = ["linear", "gallop", "vector"].map(|search| self.ratio("bucketwise", search));
@@ -86,7 +92,7 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
     }
     fs::create_dir_all(home)?;
     let is_named = |suite: &str| options.filters.iter().any(|filter| filter == suite);
-    let features = match options.peers && !is_named("race") {
+    let features = match options.peers && !is_named("race") && !is_named("survey") {
         _ if is_named("sql") => " --features sql",
         true => " --features peers",
         false => "",
@@ -95,6 +101,9 @@ pub(super) fn run(options: &Options, home: &Path) -> Result<Run> {
     ensure!(cargo(&bench).arg("--no-run").status()?.success(), "the benchmarks did not build");
 
     let mut command = cargo(&bench);
+    if options.peers && is_named("survey") {
+        crate::run(&mut cargo("build --release --package bucketwise-cli"))?;
+    }
     if options.peers {
         let peers =
             Environment::with_package("target/bench/peers", "benches/peers/requirements.txt")?;

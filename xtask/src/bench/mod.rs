@@ -16,7 +16,7 @@ use crate::workspace_root;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
-    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups, scale and race, and sql and sweep, which run only when named
+    /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups, scale and race, and sql, survey and sweep, which run only when named
     filters: Vec<String>,
     /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
     #[arg(long)]
@@ -43,8 +43,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             if is_whole { workspace_root().join("docs/benchmarks") } else { scratch.clone() };
         let path = folder.join(page.name).with_extension("md");
         fs::write(&path, page.markdown(&run))?;
-        chart::draw(&run, page.chart, &path.with_extension("svg"))?;
-        println!("Wrote {} and its chart", path.strip_prefix(workspace_root())?.display());
+        page.chart
+            .iter()
+            .try_for_each(|chart| chart::draw(&run, chart, &path.with_extension("svg")))?;
+        println!("Wrote {}", path.strip_prefix(workspace_root())?.display());
     }
     Ok(())
 }

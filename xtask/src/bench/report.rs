@@ -37,7 +37,7 @@ pub(super) struct Page {
     /// Of its files.
     pub(super) name: &'static str,
     title: &'static str,
-    pub(super) chart: &'static Chart,
+    pub(super) chart: Option<&'static Chart>,
     pub(super) tables: Vec<Table>,
 }
 
@@ -47,11 +47,17 @@ pub(super) fn pages(run: &Run) -> Vec<Page> {
         Page {
             name: "results",
             title: "The kernels and the Rust calls",
-            chart: &chart::KERNELS,
+            chart: Some(&chart::KERNELS),
             tables: kernels(run),
         },
-        Page { name: "race", title: "The race", chart: &chart::RACE, tables: race(run) },
-        Page { name: "sql", title: "Inside DataFusion", chart: &chart::SQL, tables: sql(run) },
+        Page { name: "race", title: "The race", chart: Some(&chart::RACE), tables: race(run) },
+        Page {
+            name: "sql",
+            title: "Inside DataFusion",
+            chart: Some(&chart::SQL),
+            tables: sql(run),
+        },
+        Page { name: "survey", title: "The survey", chart: None, tables: survey(run) },
     ];
     pages.iter_mut().for_each(|page| page.tables.retain(|table| table.rows.len() > 1));
     pages.retain(|page| !page.tables.is_empty());
@@ -97,6 +103,30 @@ fn sql(run: &Run) -> Vec<Table> {
         table(run, &["sql", "1-thread"], "One thread (ms)", &contenders, &[LEAD]),
         table(run, &["sql", "2-threads"], "Two threads (ms)", &contenders, &[LEAD]),
         targets::sql(run),
+    ]
+}
+
+fn survey(run: &Run) -> Vec<Table> {
+    let contenders = [
+        "rust",
+        "bucketwise",
+        "polars",
+        "clickhouse",
+        "datafusion",
+        "duckdb",
+        "pandas",
+        "command",
+        "polars-file",
+        "duckdb-file",
+    ];
+    let size = |size, title| {
+        table(run, &["survey", size], title, &contenders, &[LEAD, ("on the file", Cell::file_lead)])
+    };
+    vec![
+        targets::survey(run),
+        size("10M", "Ten million rows (ms)"),
+        size("100M", "A hundred million rows (ms)"),
+        size("1k", "A thousand rows (ms)"),
     ]
 }
 
@@ -183,13 +213,14 @@ impl Page {
     pub(super) fn markdown(&self, run: &Run) -> String {
         let Self { name, title, chart, .. } = self;
         let tables: Vec<_> = self.tables.iter().map(Table::markdown).collect();
+        let picture = chart.map(|chart| format!("![{}]({name}.svg)\n\n", chart.caption));
         format!(
             "# {title}\n\n\
              Written by `cargo xtask bench`; [the method](README.md) explains the columns.\n\
              From one run on: {}.\n\n\
-             ![{}]({name}.svg)\n\n{}",
+             {}{}",
             run.machine,
-            chart.caption,
+            picture.unwrap_or_default(),
             tables.join("\n")
         )
     }

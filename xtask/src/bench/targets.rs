@@ -110,6 +110,14 @@ const RACE: &[Target] = &[
     ("Dask, from memory", &["race", "dask"], HELD_LEAD, AtLeast(2.0)),
 ];
 
+const SURVEY: &[Target] = &[
+    ("From Python, 1k", &["survey", "1k"], Cell::lead, AtLeast(1.0)),
+    ("From Python, 10M", &["survey", "10M"], Cell::lead, AtLeast(1.0)),
+    ("From Python, 100M", &["survey", "100M"], Cell::lead, AtLeast(1.0)),
+    ("The command, 10M", &["survey", "10M"], Cell::file_lead, AtLeast(1.0)),
+    ("The command, 100M", &["survey", "100M"], Cell::file_lead, AtLeast(1.0)),
+];
+
 const SQL: &[Target] = &[
     ("Time-ordered bucketing", &["sql", "ordered"], Cell::lead, AtLeast(3.0)),
     ("Any query", &["sql"], Cell::lead, AtLeast(0.95)),
@@ -141,6 +149,18 @@ pub(super) fn race(run: &Run) -> Table {
 pub(super) fn sql(run: &Run) -> Table {
     let mut table = worst_cells(run, SQL);
     table.rows.extend(mean_leads(run, "The h2o questions", ["sql", "h2o"], 1.5));
+    table
+}
+
+pub(super) fn survey(run: &Run) -> Table {
+    let mut table = worst_cells(run, SURVEY);
+    for (name, size, lead) in [
+        ("From Python, 1k", "1k", Cell::lead as Measure),
+        ("From Python, 10M", "10M", Cell::lead),
+        ("The command, 10M", "10M", Cell::file_lead),
+    ] {
+        table.rows.extend(mean_row(name, 1.0, run.cells(&["survey", size]).filter_map(lead)));
+    }
     table
 }
 
