@@ -11,3 +11,8 @@ pub mod suites;
 mod workload;
 
 pub use harness::Harness;
+
+/// The workspace's README is compiled here, since no published crate holds it.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use crate::{cargo, packages, python::Environment, run, slt};
 
-const CARGO_STEPS: [&str; 6] = [
+const CARGO_STEPS: [&str; 7] = [
     "test",
     "test --package bucketwise-datafusion --locked",
+    "run --package bucketwise-datafusion --locked --example weather",
     "fmt --all --check",
     "clippy --workspace --all-targets --all-features --locked -- -D warnings",
     "clippy --package bucket-index --no-default-features --locked -- -D warnings",

@@ -125,7 +125,7 @@ pub(crate) struct GroupByArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct CommonArgs {
-    /// Parquet, Arrow IPC, CSV or TSV files, read as one table; - is standard input
+    /// Parquet, Arrow IPC, CSV or TSV files, or folders of them, read as one table; - is standard input
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
     /// An aggregate, repeatable: count, size, sum, fsum, mean, min, max, first, last, ohlc, var, std,
@@ -160,12 +160,17 @@ pub(crate) struct CommonArgs {
 }
 
 impl CommonArgs {
-    /// The files, for a request that also has these `needs`.
-    pub(crate) fn open(&self, needs: Needs, passes: Passes) -> anyhow::Result<Table> {
+    /// The `files`, for a request that also has these `needs`.
+    pub(crate) fn open(
+        &self,
+        files: &[PathBuf],
+        needs: Needs,
+        passes: Passes,
+    ) -> anyhow::Result<Table> {
         let threads = self.threads.or(std::thread::available_parallelism().ok());
         let known = self.csv.columns().map(str::to_owned).collect();
         let needs = Needs { aggs: self.aggs.clone(), known, ..needs };
-        Table::open(&self.files, needs, &self.csv, passes, threads.map_or(1, NonZeroUsize::get))
+        Table::open(files, needs, &self.csv, passes, threads.map_or(1, NonZeroUsize::get))
     }
 }
 

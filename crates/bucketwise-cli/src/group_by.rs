@@ -7,13 +7,14 @@ use bucketwise::Error;
 
 use crate::{
     args::GroupByArgs,
-    input::{Passes, Table, csv::Misfit},
+    input::{Passes, Table, csv::Misfit, folders},
     output::{Destination, Release},
 };
 
 pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
-    let destination = Destination::new(&args.common.output, &args.common.files)?;
-    let mut table = args.common.open(args.needs(), Passes::ForTypes)?;
+    let files = folders::list(&args.common.files)?;
+    let destination = Destination::new(&args.common.output, &files)?;
+    let mut table = args.common.open(&files, args.needs(), Passes::ForTypes)?;
     loop {
         table.check()?;
         let Err(error) = attempt(args, &table, &destination) else { return Ok(()) };
@@ -29,11 +30,14 @@ pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
 fn attempt(args: &GroupByArgs, table: &Table, destination: &Destination) -> Result<()> {
     let mut stream = args.request().stream(&table.schemas())?;
     let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
+    table.require_any(&columns)?;
     // No group is finished before the end, but a bad destination should fail before the work.
     let mut output = destination.open(stream.schema(), Release::AtTheEnd)?;
     table.read_with_progress(&columns, |mut batches| {
         batches.try_for_each(|batch| Ok(stream.push(&batch?)?))
     })?;
     output.write(stream.finish()?.batches.into_iter().map(Ok))?;
-    output.finish()
+    output.finish()?;
+    table.note_gaps(&columns);
+    Ok(())
 }

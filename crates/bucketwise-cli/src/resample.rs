@@ -9,7 +9,7 @@ use bucketwise::{Error, Order, Resample, bucket_index::Error::Unsorted};
 
 use crate::{
     args::ResampleArgs,
-    input::{Passes, Table, csv::Misfit},
+    input::{Passes, Table, csv::Misfit, folders},
     output::{Destination, Release},
     progress::Progress,
     terminal,
@@ -20,7 +20,8 @@ use crate::{
 const COUNTED_ROWS: usize = 1 << 20;
 
 pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
-    let destination = Destination::new(&args.common.output, &args.common.files)?;
+    let files = folders::list(&args.common.files)?;
+    let destination = Destination::new(&args.common.output, &files)?;
     let passes = match (args.order, args.origin) {
         (order, origin)
             if origin.follows_end() || (order == Order::Any && origin.follows_start()) =>
@@ -30,7 +31,7 @@ pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
         (Order::Any, _) => Passes::ForTypes,
         _ => Passes::One,
     };
-    let mut table = args.common.open(args.needs(), passes)?;
+    let mut table = args.common.open(&files, args.needs(), passes)?;
 
     let mut order =
         if args.order == Order::Any && table.can_be_reread() { Order::Sorted } else { args.order };
@@ -76,7 +77,7 @@ fn attempt(
 ) -> Result<()> {
     let mut stream = args.request().order(order).stream(&table.schemas())?;
     let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
-    table.require(&columns[0])?;
+    table.require_any(&columns[..1])?;
     table.rows().into_iter().for_each(|rows| stream.expect_rows(rows));
     if stream.wants_survey() {
         table.read_with_progress(&columns[..1], |mut batches| {
@@ -105,6 +106,7 @@ fn attempt(
     stream.close()?;
     output.write(stream.take())?;
     output.finish()?;
+    table.note_gaps(&columns);
     match stream.finish()?.null_times {
         0 => {}
         1 => terminal::say("note", "left out 1 row whose time is null"),

@@ -101,7 +101,7 @@ fn rows_that_grow_wider_are_refused() {
     let (narrow, wide) = ("2024-01-01,1\n".repeat(30), "2024-01-02,1,1\n".repeat(90));
     for (text, line) in [
         (format!("time,v\n{narrow}time,v,w\n{wide}"), 32),
-        (format!("time,v\n{}", "2024-01-01,1,\n".repeat(5)), 2),
+        (format!("time,v\n{}", "2024-01-01,1,5\n".repeat(5)), 2),
     ] {
         let message = refusal("- --every 1d --agg v:sum", text);
         assert!(message.contains(&format!("line {line} has 3 fields")), "{message}");

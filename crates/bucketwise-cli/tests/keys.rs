@@ -116,9 +116,9 @@ fn a_key_has_one_type_in_all_files() {
     let folder = Folder::new();
     folder.write("a.csv", "land,zip,n\nNA,10001,1\n");
     folder.write("b.csv", "land,zip,n\nNA,10001,2\nUS,02134,4\n");
-    folder.write("other.csv", "x,y\n1,2\n");
+    folder.write("other.csv", "x,n\n1,8\n");
     let found = folder.output("group-by a.csv b.csv other.csv --by land --by zip --agg n:sum", "");
-    assert_eq!(found, "land,zip,n_sum\nNA,10001,3\nUS,02134,4\n,,\n");
+    assert_eq!(found, "land,zip,n_sum\nNA,10001,3\nUS,02134,4\n,,8\n");
 }
 
 #[test]

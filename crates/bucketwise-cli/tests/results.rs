@@ -108,7 +108,10 @@ fn unsorted_files_with_different_columns_are_one_table() {
         outcome.stdout,
         "time,x_first,x_sum,y_count\n2024-01-01T00:00:00,8.0,9.0,0\n2024-01-02T00:00:00,2.5,4.5,1\n"
     );
-    assert_eq!(outcome.stderr, "note: left out 1 row whose time is null\n");
+    assert_eq!(
+        outcome.stderr,
+        "note: \"y\" is missing from late.csv, and so null there\nnote: left out 1 row whose time is null\n"
+    );
 }
 
 #[test]

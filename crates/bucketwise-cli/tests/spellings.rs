@@ -210,3 +210,59 @@ fn headers_of_several_files_may_differ_in_case() {
     );
     assert_eq!(found, "Time,temp_max,n\n2013-01-01T00:00:00+00:00,1000.0,3\n");
 }
+
+/// What each file sums to, or a part of the message that refuses it.
+#[test]
+fn no_oddity_is_misread() {
+    let (folder, padding) = (Folder::new(), "a,0\n".repeat(70_000));
+    let late_accent = [b"k,v\n", padding.as_bytes(), b"Troms\xf8,1\n"].concat();
+    let cases: [(&[u8], _); _] = [
+        (b"k;day;v\na;13.03;1,234\n", Err("--decimal")),
+        (b"k\tids\tv\na\t1,2\t1.234\n", Err("--decimal")),
+        (b"k\tw\tv\na\t1,5\t1,234\n", Ok("a,1.234")),
+        (b"k,v,note\na,1,\"oops\na,10,x\na,100,\"fine\"\n", Err("line 2 has a quote")),
+        (b"k,v,note\na,1,\"two\n\"\"lines\"\"\"\n", Ok("a,1")),
+        (b"k,v\na,1,\n", Ok("a,1")),
+        (b"k,v\na,1\n\x1a", Ok("a,1")),
+        (b"k,v,note\na,1,\na,1,5,\n", Err("needs quotes")),
+        (b"k,v\na,1,5\n", Err("needs quotes")),
+        (b"k,v\na,1\n(1 row)\n", Err("footer")),
+        (b"v, \"k\"\n1, \"z\"\n2,\"z\"\n", Ok("z,3")),
+        (b"k,v\n-01,1\n-1,2\n", Ok("-01,1\n-1,2")),
+        (b"Report,2024\nk,v\na,1\n", Ok("a,1")),
+        (b"# by x, on y, at z\nk,v\na,1\n", Ok("a,1")),
+        (b"k,v\nTroms\xf8,1\n", Ok("Troms\u{f8},1")),
+        (b"k,v\n\xb5g/m\xb3,1\n", Ok("\u{b5}g/m\u{b3},1")),
+        (&late_accent, Ok("a,0\nTroms\u{f8},1")),
+        (b"k,v,note\nK\xc3\xb6ln,1,caf\xe9\n", Ok("K\u{f6}ln,1")),
+        (b"k\0,\0v\0\n\0", Err("--encoding")),
+    ];
+    for (text, expected) in cases {
+        let outcome = folder.run("group-by - --by k --agg v:sum --verbatim", text);
+        let is_right = match expected {
+            Ok(rows) => outcome.stdout == format!("k,v_sum\n{rows}\n"),
+            Err(cause) => outcome.code == 1 && outcome.stderr.contains(cause),
+        };
+        assert!(is_right, "{expected:?}: {}{}", outcome.stdout, outcome.stderr);
+    }
+}
+
+#[test]
+fn rare_times_are_read_or_refused() {
+    let folder = Folder::new();
+    for (cells, flags, expected) in [
+        ("24-Mar-10", " --date-order ymd", Some("2024-03-10")),
+        ("10-Mar-24", " --date-order mdy", Some("2024-03-10")),
+        ("03.10.24", " --date-order mdy", Some("2024-03-10")),
+        ("2024-03", "", Some("2024-03-01")),
+        ("1710000000", " --date-order dmy", Some("2024-03-09T00:00:00")),
+        ("3/13/2024 9:30:00\u{202f}PM", "", Some("2024-03-13T00:00:00")),
+        ("2024-03-10 22:00:00 -0400 EDT", "", Some("2024-03-11T00:00:00+00:00")),
+        ("2024031023,1\n2024031024", "", None),
+    ] {
+        let outcome =
+            folder.run(&format!("- --every 1d --agg v:sum{flags}"), format!("time,v\n{cells},1\n"));
+        let expected = expected.map(|day| format!("time,v_sum\n{day},1\n"));
+        assert_eq!(outcome.stdout, expected.unwrap_or_default(), "{cells}: {}", outcome.stderr);
+    }
+}

@@ -44,6 +44,9 @@ impl From<ArrowError> for Error {
 
 impl From<Error> for ArrowError {
     fn from(error: Error) -> Self {
-        Self::ExternalError(Box::new(error))
+        match error {
+            Error::Aggregate(cause) => cause.into(),
+            other => Self::ExternalError(Box::new(other)),
+        }
     }
 }

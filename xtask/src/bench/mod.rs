@@ -18,7 +18,7 @@ pub(crate) struct Options {
     /// Keep only the cells whose name has all of these parts, such as `whole dense-10 nulls`.
     /// The suites are mapping, whole, ticks, calendars, windows, fills, keys, probe, stages, shared, groups, scale and race, and sql, survey and sweep, which run only when named
     filters: Vec<String>,
-    /// Take fewer samples and keys, and skip most 100-column cells, to finish within two minutes
+    /// Take fewer samples and keys, and skip most 100-column cells, to finish in a few minutes
     #[arg(long)]
     quick: bool,
     /// Also time the other engines, which it installs under target/. Needs `python3` and a C++ compiler

@@ -93,10 +93,11 @@ impl Times {
     fn draw(self, rng: &mut SmallRng, rows: usize, zone: Option<&str>) -> ArrayRef {
         let spacing = if matches!(self, Self::Bursty) { Spacing::Bursty } else { Spacing::Poisson };
         let nanos = spacing.times(rows);
-        let micros = nanos.iter().map(|time| {
+        // Adding the row leaves no ties, which the engines would break differently.
+        let micros = nanos.iter().zip(0..).map(|(time, row)| {
             let is_late = matches!(self, Self::Late) && rng.random_ratio(1, 100);
             let delay = if is_late { rng.random_range(0..3_600_000_000) } else { 0 };
-            nanos[0] / 1000 + ((time - nanos[0]) as f64 / 1e6 * GAP) as i64 - delay
+            nanos[0] / 1000 + ((time - nanos[0]) as f64 / 1e6 * GAP) as i64 + row - delay
         });
         Arc::new(TimestampMicrosecondArray::from_iter_values(micros).with_timezone_opt(zone))
     }

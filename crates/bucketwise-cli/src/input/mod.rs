@@ -2,6 +2,8 @@
 
 mod backlog;
 pub(crate) mod csv;
+mod file;
+pub(crate) mod folders;
 mod guard;
 mod ipc;
 mod needs;
@@ -9,19 +11,20 @@ mod parquet;
 mod pipeline;
 mod source;
 
-use std::{iter, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, SchemaRef};
 use bucketwise::Suggestion;
 
 pub(crate) use self::needs::Needs;
 use self::{
-    pipeline::{Batches, Tasks},
+    file::{Format, Input},
+    folders::Partition,
     source::Source,
 };
-use crate::{failure::WrongCall, progress::Progress};
+use crate::{failure::WrongCall, progress::Progress, terminal};
 
 /// How often the input may have to be read. A pipe that is needed twice is copied to disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,21 +39,6 @@ pub(crate) struct Table {
     inputs: Vec<Arc<Input>>,
     needs: Needs,
     threads: usize,
-}
-
-#[derive(Clone)]
-struct Input {
-    source: Source,
-    format: Format,
-    /// The names of its columns, as the request spells them.
-    names: Vec<String>,
-}
-
-#[derive(Clone)]
-enum Format {
-    Parquet(parquet::Layout),
-    Ipc(ipc::Layout),
-    Csv(csv::Layout),
 }
 
 /// What to read from one input.
@@ -78,8 +66,10 @@ impl Table {
         for path in paths {
             let source = Source::open(path)?;
             let name = source.name().to_owned();
-            let input =
-                guard::decoding(|| Input::open(source, csv, &needs, passes)).context(name)?;
+            let input = guard::decoding(|| {
+                Input::open(source, Partition::all_of(path), csv, &needs, passes)
+            })
+            .context(name)?;
             if inputs.is_empty() {
                 // The time column may be known by no name but the first file's.
                 needs.known.extend_from_slice(&input.names);
@@ -96,16 +86,29 @@ impl Table {
         self.inputs.iter().map(|input| input.schema()).collect()
     }
 
-    /// Fails, naming the file, unless every input has `column`.
-    pub(crate) fn require(&self, column: &str) -> Result<()> {
-        let Some(input) = self.inputs.iter().find(|input| input.schema().index_of(column).is_err())
-        else {
-            return Ok(());
-        };
-        let schema = input.schema();
-        let suggestion =
-            Suggestion::new(column, schema.fields().iter().map(|field| &**field.name()));
+    /// Fails, naming the file, unless every input has one of `columns`.
+    pub(crate) fn require_any(&self, columns: &[String]) -> Result<()> {
+        let lacks_all = |input: &&Arc<Input>| !columns.iter().any(|own| input.names.contains(own));
+        let Some(input) = self.inputs.iter().find(lacks_all) else { return Ok(()) };
+        let (column, names) = (&columns[0], input.names.iter().map(String::as_str));
+        let suggestion = Suggestion::new(column, names);
         bail!("{}: there is no column {column:?}; {suggestion}", input.source.name())
+    }
+
+    /// Says which of `columns` some inputs lack.
+    pub(crate) fn note_gaps(&self, columns: &[String]) {
+        for column in columns {
+            let mut lacking = self.inputs.iter().filter(|input| !input.names.contains(column));
+            let Some(first) = lacking.next().map(|input| input.source.name()) else { continue };
+            let files = match lacking.count() {
+                0 => first.to_owned(),
+                others => format!("{first} and {others} more"),
+            };
+            terminal::say(
+                "note",
+                &format!("{column:?} is missing from {files}, and so null there"),
+            );
+        }
     }
 
     /// The rows of all inputs, if they all say.
@@ -209,86 +212,6 @@ impl Table {
             _ => None,
         })
     }
-}
-
-impl Input {
-    /// Tells the format by the first bytes, since pipes have no extension.
-    fn open(mut source: Source, csv: &csv::Options, needs: &Needs, passes: Passes) -> Result<Self> {
-        let head = source.head(8, |head| head.len() >= 8)?;
-        let is_stream = head.starts_with(&[0xff; 4]);
-        if passes == Passes::Several
-            || (passes == Passes::ForTypes && !is_stream)
-            || head.starts_with(b"PAR1")
-            || head.starts_with(b"ARROW1")
-        {
-            source.spool()?;
-        }
-        let format = match head[..] {
-            [] => bail!("the file is empty"),
-            [b'P', b'A', b'R', b'1', ..] => Format::Parquet(parquet::Layout::read(&source)?),
-            [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Format::Ipc(ipc::Layout::of_file(&source)?),
-            _ if is_stream => Format::Ipc(ipc::Layout::of_stream(&source)?),
-            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                bail!("the file is compressed; decompress it into a pipe, and read - instead")
-            }
-            [b'P', b'K', 3, 4, ..] => bail!("this is a workbook or a zip archive; save it as CSV"),
-            _ => Format::Csv(csv::Layout::read(&source, csv, needs)?),
-        };
-        let names = format.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Self { source, format, names: needs.adopt(names) })
-    }
-
-    fn schema(&self) -> SchemaRef {
-        renamed(&self.format.schema(), &self.names)
-    }
-
-    /// The input's tasks, with its name on every error.
-    fn tasks(&self, selection: Selection) -> Tasks {
-        let names: Arc<[_]> =
-            selection.columns.iter().map(|&place| self.names[place].clone()).collect();
-        let tasks = guard::decoding(|| match &self.format {
-            Format::Parquet(layout) => layout.tasks(&self.source, selection),
-            Format::Ipc(layout) => layout.tasks(&self.source, selection),
-            Format::Csv(layout) => layout.tasks(&self.source, selection),
-        });
-        let tasks =
-            tasks.unwrap_or_else(|error| Box::new(iter::once(pipeline::once(|| Err(error)))));
-        let name = self.source.name().to_owned();
-        Box::new(tasks.map(move |mut batches| {
-            let (name, names) = (name.clone(), names.clone());
-            let rename = move |batch: Result<RecordBatch>| {
-                let (schema, columns, rows) = batch?.into_parts();
-                let options = RecordBatchOptions::new().with_row_count(Some(rows));
-                Ok(RecordBatch::try_new_with_options(renamed(&schema, &names), columns, &options)?)
-            };
-            let next = move || {
-                guard::decoding(|| batches.next().map(&rename).transpose())
-                    .with_context(|| name.clone())
-                    .transpose()
-            };
-            Box::new(iter::from_fn(next)) as Batches
-        }))
-    }
-}
-
-impl Format {
-    fn schema(&self) -> SchemaRef {
-        match self {
-            Self::Parquet(layout) => layout.schema(),
-            Self::Ipc(layout) => layout.schema(),
-            Self::Csv(layout) => layout.schema(),
-        }
-    }
-}
-
-fn renamed(schema: &SchemaRef, names: &[String]) -> SchemaRef {
-    let pairs = schema.fields().iter().zip(names);
-    if pairs.clone().all(|(field, name)| field.name() == name) {
-        return schema.clone();
-    }
-    Arc::new(Schema::new(
-        pairs.map(|(field, name)| Field::clone(field).with_name(name)).collect::<Vec<_>>(),
-    ))
 }
 
 fn places(schema: &Schema, columns: &[String]) -> Vec<usize> {

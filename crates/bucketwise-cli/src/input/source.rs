@@ -41,9 +41,6 @@ impl Source {
         let file =
             File::open(path).map_err(|error| WrongCall(format!("cannot open {name}: {error}")))?;
         let place = match file.metadata()? {
-            metadata if metadata.is_dir() => {
-                bail!(WrongCall(format!("{name} is a folder; list its files")))
-            }
             metadata if metadata.is_file() => Place::Path(path.to_owned(), metadata.len()),
             _ => pipe(Box::new(file)),
         };

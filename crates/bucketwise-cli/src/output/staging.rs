@@ -11,11 +11,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::*;
 use tempfile::{SpooledData, SpooledTempFile};
 
 use crate::failure::WrongCall;
 
+/// Not tuned: any size will do that spares small results a file.
 const IN_MEMORY_BYTES: usize = 8 << 20;
 
 /// Clones write to the same bytes.
@@ -34,10 +35,20 @@ impl Staging {
     /// Fails now, before the work, if the file could not be written.
     pub(super) fn for_file(path: &Path) -> Result<Self> {
         // Through a link, it is the file at its end that is replaced.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        if target.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            bail!(WrongCall(format!("cannot write {}: it is not a regular file", path.display())));
+        let unborn = || std::path::absolute(folder(path).join(fs::read_link(path)?));
+        let target =
+            fs::canonicalize(path).or_else(|_| unborn()).or_else(|_| std::path::absolute(path))?;
+        let obstacle = match target.metadata() {
+            Ok(metadata) if !metadata.is_file() => Some("not a regular file"),
+            Ok(metadata) if metadata.permissions().readonly() => Some("read-only"),
+            _ => None,
+        };
+        if let Some(obstacle) = obstacle {
+            bail!(WrongCall(format!("cannot write {}: it is {obstacle}", path.display())));
         }
+        // A file that outgrows `ulimit -f` is then an error like any other.
+        #[cfg(unix)]
+        ignore(SIGXFSZ)?;
         let folder = folder(&target);
         tempfile::tempfile_in(folder)
             .map_err(|error| WrongCall(format!("cannot write {}: {}", path.display(), error)))?;
@@ -74,6 +85,10 @@ impl Write for Staging {
     }
 }
 
+fn ignore(signal: std::ffi::c_int) -> io::Result<()> {
+    signal_hook::flag::register(signal, Arc::default()).map(drop)
+}
+
 fn folder(target: &Path) -> &Path {
     target.parent().unwrap_or(target)
 }
@@ -92,9 +107,9 @@ fn copy(bytes: SpooledTempFile, to: &mut impl Write) -> io::Result<()> {
 /// Puts `bytes` at `target` in one step, keeping the permissions of a file that is there.
 fn replace(target: &Path, bytes: SpooledTempFile) -> Result<()> {
     // Only now does a file have a name, which Ctrl-C would leave behind. So this last step ends.
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::default())?;
-    }
+    TERM_SIGNALS.iter().copied().try_for_each(ignore)?;
+    #[cfg(unix)]
+    ignore(SIGHUP)?;
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(folder(target), create)?;
     if let Ok(old) = target.metadata() {

@@ -13,11 +13,12 @@ use arrow_schema::TimeUnit;
 use super::{
     Misfit,
     column::{Column, Role},
+    header::unpadded,
     kind::Kind,
+    last_day::LastDay,
     numbers::{changes_as_float, is_code},
     records::Cells,
     spelling::{Cell, Spelling, is_missing},
-    times::LastDay,
 };
 
 const CODE_AMONG_NUMBERS: &str =
@@ -110,7 +111,7 @@ impl<'a> Parser<'a> {
     fn text(self, is_padded: bool) -> Result<StringArray> {
         let bytes = self.cells.iter().map(<[u8]>::len).sum();
         let mut texts = BinaryBuilder::with_capacity(self.cells.len(), bytes);
-        for cell in self.cells.iter().map(|cell| if is_padded { cell.trim_ascii() } else { cell }) {
+        for cell in self.cells.iter().map(|cell| if is_padded { unpadded(cell) } else { cell }) {
             texts.append_option(Some(cell).filter(|cell| !cell.is_empty()));
         }
         let texts: BinaryArray = texts.finish();

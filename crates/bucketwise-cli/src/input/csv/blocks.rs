@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use csv::{ByteRecord, ReaderBuilder};
 use memchr::{memchr_iter, memrchr2};
 
-/// Small enough that a block and its columns stay in cache.
+/// Small enough that a block and its columns stay in cache. Set by `benches/peers/command.py`.
 const BLOCK_BYTES: usize = 256 * 1024;
 const MAX_RECORD_BYTES: usize = 64 << 20;
 
@@ -21,9 +21,7 @@ pub(super) struct Block {
 impl Block {
     /// The records from `offset` on, if there are any.
     fn after(&self, offset: usize) -> Option<Self> {
-        let breaks = self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-        let (before, rest) = self.bytes.split_at(offset + breaks);
-        let line = self.line + memchr_iter(b'\n', before).count();
+        let (rest, line) = (&self.bytes[self.text_at(offset)..], self.line_at(offset));
         (!rest.trim_ascii().is_empty()).then(|| Self { bytes: rest.to_vec(), line, ..*self })
     }
 
@@ -37,8 +35,11 @@ impl Block {
 
     /// The line of the first text from `offset` on.
     pub(super) fn line_at(&self, offset: usize) -> usize {
-        let breaks = self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-        self.line + memchr_iter(b'\n', &self.bytes[..offset + breaks]).count()
+        self.line + memchr_iter(b'\n', &self.bytes[..self.text_at(offset)]).count()
+    }
+
+    fn text_at(&self, offset: usize) -> usize {
+        offset + self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count()
     }
 }
 

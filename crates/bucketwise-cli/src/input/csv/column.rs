@@ -3,7 +3,10 @@
 //! It starts with every spelling, and loses each at the first cell that it cannot read. With none
 //! left it is text. If those left disagree on some cell, nothing is guessed.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use anyhow::Result;
 
@@ -19,7 +22,7 @@ use super::{
 pub(super) struct Column {
     pub(super) name: String,
     pub(super) role: Role,
-    readings: Vec<Reading>,
+    readings: Arc<Vec<Reading>>,
     /// The cell that the last readings failed at, or else the last that they disagreed on.
     culprit: Option<Culprit>,
     /// Whether it is a key with a cell that [changes as a float](changes_as_float).
@@ -44,6 +47,18 @@ pub(super) enum Role {
     Stated(Kind),
 }
 
+/// Those that a column starts with. Columns share them until their first cell, as a file may have very many.
+#[derive(Clone)]
+pub(super) struct Readings(Arc<Vec<Reading>>);
+
+impl Readings {
+    pub(super) fn new(spellings: &[Spelling]) -> Self {
+        let reading =
+            |&spelling| Reading { spelling, kind: Kind::Missing, values: DefaultHasher::new() };
+        Self(Arc::new(spellings.iter().map(reading).collect()))
+    }
+}
+
 /// The cells so far, in one spelling.
 #[derive(Clone)]
 struct Reading {
@@ -61,13 +76,11 @@ struct Culprit {
 }
 
 impl Column {
-    pub(super) fn new(name: String, role: Role, spellings: &[Spelling]) -> Self {
-        let reading =
-            |&spelling| Reading { spelling, kind: Kind::Missing, values: DefaultHasher::new() };
+    pub(super) fn new(name: String, role: Role, Readings(readings): Readings) -> Self {
         Self {
             name,
             role,
-            readings: spellings.iter().map(reading).collect(),
+            readings,
             culprit: None,
             shuns_floats: false,
             has_figures: false,
@@ -79,24 +92,29 @@ impl Column {
     }
 
     pub(super) fn observe(&mut self, cells: Cells) {
-        let mut values = Vec::new();
         for (row, cell) in
             cells.iter().map(<[u8]>::trim_ascii).enumerate().filter(|(_, cell)| !is_missing(cell))
         {
             let is_key = self.role == Role::Key && !self.readings.is_empty();
             self.shuns_floats = self.shuns_floats || (is_key && changes_as_float(cell));
             let (earlier, agreed) = (self.readings.first().map(|first| first.kind), self.agrees());
-            values.clear();
-            self.readings.retain_mut(|reading| {
+            let was_compact = self.kind_as(Spelling::Compact).is_some_and(Kind::is_time);
+            let (readings, mut first) = (Arc::make_mut(&mut self.readings), None);
+            readings.retain_mut(|reading| {
                 let Some(value) = reading.spelling.read(cell) else { return false };
-                values.push(value);
+                first.get_or_insert(value);
                 value.hash(&mut reading.values);
                 reading.kind = reading.kind.join(value.kind());
                 let is_lost =
                     is_key && (is_code(cell) || (self.shuns_floats && reading.kind == Kind::Float));
                 reading.kind != Kind::Text && !is_lost
             });
-            let value = values.first().copied().or_else(|| Spelling::Iso.read(cell));
+            // One bad date must not turn the digits of the others into seconds.
+            if was_compact && readings.iter().all(|reading| reading.spelling != Spelling::Compact) {
+                readings.clear();
+            }
+            readings.shrink_to_fit();
+            let value = first.or_else(|| Spelling::Iso.read(cell));
             let is_time = value.is_some_and(|value| value.kind().is_time());
             *if is_time { &mut self.times } else { &mut self.others } += 1;
             self.has_figures = self.has_figures || is_time || is_figures(cell);
@@ -107,6 +125,15 @@ impl Column {
                     Some(Culprit { line: cells.line(row), value: Misfit::quote(cell), earlier });
             }
         }
+    }
+
+    pub(super) fn may_be(&self, spelling: Spelling) -> bool {
+        self.kind_as(spelling).is_some()
+    }
+
+    /// Whether its cells can be read in two ways, and it has none to go by.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.spellings.is_empty() && !self.readings.is_empty()
     }
 
     /// The decimal mark that its cells leave no doubt of.
@@ -200,7 +227,7 @@ impl Column {
             _ => expected,
         };
         Err(Misfit {
-            is_doubt: !self.readings.is_empty(),
+            is_doubt: self.is_in_doubt(),
             ..self.misfit(*line, value.as_bytes(), expected)
         })
     }
@@ -210,11 +237,20 @@ impl Column {
         self.culprit.as_ref().filter(|_| self.spellings.is_empty())
     }
 
+    fn kind_as(&self, spelling: Spelling) -> Option<Kind> {
+        self.readings
+            .iter()
+            .find(|reading| reading.spelling == spelling)
+            .map(|reading| reading.kind)
+    }
+
     fn agrees(&self) -> bool {
         self.readings.windows(2).all(|pair| pair[0].values.finish() == pair[1].values.finish())
     }
 }
 
+/// Whether `cell` has digits, and letters only after them, as a unit.
 fn is_figures(cell: &[u8]) -> bool {
-    cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic)
+    let Some(last) = cell.iter().rposition(u8::is_ascii_digit) else { return false };
+    !cell[..last].iter().any(u8::is_ascii_alphabetic)
 }

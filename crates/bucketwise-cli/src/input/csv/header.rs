@@ -30,7 +30,16 @@ impl Header {
             None => !is_wide || !is_title(record),
         })?;
         let is_padded = record.iter().any(|name| name.trim_ascii().len() < name.len());
-        Ok(Self { names: needs.adopt(names(&record)), is_padded, titles })
+        let mut names = needs.adopt(names(&record));
+        // Some programs end every row but the header with a delimiter.
+        let is_open = |row: ByteRecord| row.len() == names.len() + 1 && row[names.len()].is_empty();
+        if blocks
+            .peek()?
+            .is_some_and(|rows| rows.reader().into_byte_records().flatten().all(is_open))
+        {
+            names.push(String::new());
+        }
+        Ok(Self { names, is_padded, titles })
     }
 
     /// Leaves the records after it in `blocks`, which read the file again.
@@ -39,20 +48,31 @@ impl Header {
     }
 }
 
-/// The first record that names every needed column and is wider than all before it, which are then
-/// notes such as `Station,EWR`.
-fn first_naming(records: impl Iterator<Item = ByteRecord>, needs: &Needs) -> Option<usize> {
-    let mut widest = 0;
-    records.into_iter().position(|record| {
+/// The first record that names every needed column, if all before it can be notes such as
+/// `Station,EWR`: they are comments or narrower, or it names several columns and they none.
+fn first_naming(mut records: impl Iterator<Item = ByteRecord>, needs: &Needs) -> Option<usize> {
+    let (mut widest, mut is_any_named) = (0, false);
+    records.position(|record| {
         let filled = record.iter().filter(|cell| !cell.trim_ascii().is_empty()).count();
-        let is_wider = filled > widest.max(1);
-        widest = widest.max(filled);
-        is_wider && needs.are_among(&needs.adopt(names(&record)))
+        let names = needs.adopt(names(&record));
+        let named = names.iter().filter(|name| needs.reads(name)).count();
+        let is_header = filled > widest.max(1) || (named > 1 && !is_any_named);
+        widest = if record.as_slice().starts_with(b"#") { widest } else { widest.max(filled) };
+        is_any_named |= named > 0;
+        is_header && needs.are_among(&names)
     })
 }
 
 fn names(record: &ByteRecord) -> Vec<String> {
-    record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect()
+    record.iter().map(|name| String::from_utf8_lossy(unpadded(name)).trim().to_owned()).collect()
+}
+
+/// `cell` without its spaces, and without the quotes that those hid from the reader.
+pub(super) fn unpadded(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        [b'"', quoted @ .., b'"'] if cell[0] != b'"' => quoted,
+        trimmed => trimmed,
+    }
 }
 
 /// Whether nothing but the first cell is filled. A spreadsheet pads a title to the table's width.

@@ -2,6 +2,8 @@
 
 use arrow_schema::{DataType, TimeUnit};
 
+use super::times::DAY;
+
 /// What a cell holds, or the narrowest type that holds all cells of a column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -30,7 +32,7 @@ impl Kind {
         match self {
             Self::Time { unit: TimeUnit::Nanosecond, .. } => 1,
             Self::Time { .. } => 1000,
-            _ => 86_400_000_000_000,
+            _ => DAY as i64,
         }
     }
 

@@ -6,68 +6,44 @@
 mod arrays;
 mod blocks;
 mod column;
+mod dialect;
 mod header;
 mod kind;
+mod last_day;
+mod misfit;
 mod numbers;
 mod options;
 mod records;
 mod spelling;
 mod times;
 
-use std::{io::Read, path::Path, sync::Arc};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use bucketwise::Function;
-use csv_nose::Sniffer;
-use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub(crate) use self::options::Options;
 use self::{
-    blocks::{Block, Blocks},
-    column::{Column, Role},
+    blocks::Block,
+    column::{Column, Readings, Role},
+    dialect::Dialect,
     header::Header,
     kind::Kind,
     numbers::Decimal,
     records::Records,
     spelling::Spelling,
 };
+pub(crate) use self::{misfit::Misfit, options::Options};
 use super::{
     Needs, Selection,
     pipeline::{self, Tasks},
     source::Source,
 };
 
-/// The bytes from which the dialect is sniffed.
-const SAMPLE_BYTES: usize = 64 * 1024;
-/// The most of a value that a message quotes.
-const QUOTED_CHARS: usize = 60;
-
-/// A value that is not of its column's type.
-#[derive(Debug, thiserror::Error)]
-#[error("line {line}: {value:?} in column {column:?} is not {expected}")]
-pub(crate) struct Misfit {
-    line: usize,
-    value: String,
-    column: String,
-    expected: &'static str,
-    /// Whether it can be read in two ways, of which later rows may rule one out.
-    pub(super) is_doubt: bool,
-}
-
-impl Misfit {
-    fn quote(cell: &[u8]) -> String {
-        String::from_utf8_lossy(cell).chars().take(QUOTED_CHARS).collect()
-    }
-}
-
 #[derive(Clone)]
 pub(super) struct Layout {
-    /// `None` for UTF-8, which needs no decoding.
-    encoding: Option<&'static Encoding>,
-    delimiter: u8,
+    dialect: Dialect,
     header: Header,
     columns: Vec<Column>,
     is_settled: bool,
@@ -75,33 +51,25 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn read(source: &Source, options: &Options, needs: &Needs) -> Result<Self> {
-        let sample = source.head(SAMPLE_BYTES, has_a_row)?;
-        let mut sniffer = Sniffer::new();
-        sniffer.quote(csv_nose::Quote::Some(b'"'));
-        if let Some(delimiter) = options.delimiter.or_else(|| named_delimiter(source)) {
-            sniffer.delimiter(delimiter);
-        }
-        let sniffed = sniffer.sniff_bytes(&sample).context("this is not Parquet, Arrow or CSV")?;
-        let detected = Encoding::for_label(sniffed.encoding.name.as_bytes())
-            .filter(|_| !sniffed.encoding.is_utf8);
         let mut layout = Self {
-            encoding: options.encoding.or(detected).filter(|&own| own != encoding_rs::UTF_8),
-            delimiter: sniffed.dialect.delimiter,
+            dialect: Dialect::sniff(source, options)?,
             header: Header::default(),
             columns: Vec::new(),
             is_settled: false,
         };
         source.peek(|bytes| {
-            let mut blocks = layout.blocks(bytes, source);
+            let mut blocks = layout.dialect.blocks(bytes, source);
             layout.header = Header::find(&mut blocks, needs)?;
+            let [values, keys, none] =
+                [&Spelling::of_values(options)[..], &Spelling::OF_KEYS, &[]].map(Readings::new);
             let column = |name: &String| {
-                let (role, spellings) = match options.stated_type(name) {
-                    Some(Kind::Text) => (Role::Stated(Kind::Text), Vec::new()),
-                    Some(kind) => (Role::Stated(kind), Spelling::of_values(options)),
-                    None if needs.tells_apart(name) => (Role::Key, Spelling::OF_KEYS.to_vec()),
-                    None => (Role::Value, Spelling::of_values(options)),
+                let (role, readings) = match options.stated_type(name) {
+                    Some(Kind::Text) => (Role::Stated(Kind::Text), &none),
+                    Some(kind) => (Role::Stated(kind), &values),
+                    None if needs.tells_apart(name) => (Role::Key, &keys),
+                    None => (Role::Value, &values),
                 };
-                Column::new(name.clone(), role, &spellings)
+                Column::new(name.clone(), role, readings.clone())
             };
             layout.columns = layout.header.names.iter().map(column).collect();
             let block = blocks.next().transpose()?;
@@ -116,7 +84,7 @@ impl Layout {
                 *column = Column::new(
                     column.name.clone(),
                     Role::CountedTime,
-                    &Spelling::of_counted_times(options),
+                    Readings::new(&Spelling::of_counted_times(options)),
                 );
                 column.observe(records.column(place));
                 layout.decide();
@@ -154,17 +122,21 @@ impl Layout {
 
     /// Takes the types of the columns that matter to `needs` from every row.
     pub(super) fn settle(&mut self, source: &Source, needs: &Needs) -> Result<()> {
-        let mut blocks = self.blocks(source.reader(None)?, source);
+        let mut blocks = self.dialect.blocks(source.reader(None)?, source);
         self.header.skip(&mut blocks)?;
         self.is_settled = true;
+        // Any column may settle the decimal mark of another.
+        let is_unclear = self.columns.iter().any(|own| needs.reads(&own.name) && own.is_in_doubt());
         for block in blocks {
             let block = block?;
+            self.dialect.observe(&block.bytes, source);
             let records = Records::new(&block, self.columns.len())?;
             for (place, column) in self.columns.iter_mut().enumerate() {
                 let may_be_times = column.kind.is_time()
                     || column.kind == Kind::Missing
                     || column.is_spoilt_times();
-                if needs.reads(&column.name)
+                if is_unclear
+                    || needs.reads(&column.name)
                     || column.role == Role::CountedTime
                     || (needs.seeks_times() && may_be_times)
                 {
@@ -187,6 +159,9 @@ impl Layout {
             if is_on || (needs.seeks_times() && may_be_meant) {
                 column.require_times()?;
             }
+            if matches!(column.role, Role::Stated(_)) && needs.reads(&column.name) {
+                column.require_numbers()?;
+            }
             for agg in &needs.aggs {
                 match agg.function() {
                     _ if agg.weight() == Some(&column.name) => column.require_numbers()?,
@@ -201,7 +176,7 @@ impl Layout {
     }
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
-        let mut blocks = self.blocks(source.reader(Some(selection.progress))?, source);
+        let mut blocks = self.dialect.blocks(source.reader(Some(selection.progress))?, source);
         self.header.skip(&mut blocks)?;
         let schema = schema(selection.columns.iter().map(|&place| &self.columns[place]));
         let shared = Arc::new((self.clone(), selection.columns, schema));
@@ -211,31 +186,29 @@ impl Layout {
         })))
     }
 
-    fn blocks<R: Read>(&self, bytes: R, source: &Source) -> Blocks<impl Read + use<R>> {
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(self.encoding).utf8_passthru(true).strip_bom(true);
-        Blocks::new(decoder.build(bytes), self.delimiter, source.len().is_none())
-    }
-
     fn observe(&mut self, records: &Records) {
         for (place, column) in self.columns.iter_mut().enumerate() {
             column.observe(records.column(place));
         }
     }
 
-    /// A column with only numbers such as `1.234` goes by the other columns, and by the delimiter.
+    /// A column with only numbers such as `1.234` goes by the other columns. Those may be versions
+    /// or lists, so they make it thousands only where the delimiter's usual mark says so too.
     fn decide(&mut self) {
+        use Decimal::{Comma, Point};
         let is_proven =
             |decimal| self.columns.iter().any(|column| column.proven_decimal() == Some(decimal));
-        let likely: &[_] =
-            match (is_proven(Decimal::Point), is_proven(Decimal::Comma), self.delimiter) {
-                (true, false, _) => &[Spelling::PlainNumber, Spelling::Number(Decimal::Point)],
-                (false, true, b',') | (false, false, b';') => &[],
-                (false, true, _) => &[Spelling::Number(Decimal::Comma)],
-                (true, true, b';') => &[],
+        let (proven, delimiter) = ([Point, Comma].map(is_proven), self.dialect.delimiter);
+        for column in &mut self.columns {
+            column.decide(match (proven, delimiter) {
+                ([true, false], b',') => &[Spelling::PlainNumber, Spelling::Number(Point)],
+                ([false, true], b';') => &[Spelling::Number(Comma)],
+                ([false, true], b',') | ([false, false] | [true, true], b';') => &[],
+                ([false, true], _) if column.may_be(Spelling::PlainNumber) => &[],
+                ([false, true], _) => &[Spelling::Number(Comma)],
                 _ => &[Spelling::PlainNumber],
-            };
-        self.columns.iter_mut().for_each(|column| column.decide(likely));
+            });
+        }
     }
 
     /// The place of the column that must be the times, although it has numbers.
@@ -271,17 +244,6 @@ impl Layout {
 fn is_timely(name: &str) -> bool {
     const WORDS: [&str; 7] = ["t", "ts", "time", "timestamp", "date", "datetime", "epoch"];
     name.to_lowercase().split([' ', '_']).any(|word| WORDS.contains(&word))
-}
-
-/// Whether `head` has a header and a row to sniff. The sniffer passes over comments and blank lines.
-fn has_a_row(head: &[u8]) -> bool {
-    let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
-    lines.filter(|line| !matches!(line.trim_ascii(), [] | [b'#', ..])).count() >= 2
-}
-
-/// The delimiter that a file's name promises. `.csv` promises none: many use semicolons.
-fn named_delimiter(source: &Source) -> Option<u8> {
-    Path::new(source.name()).extension()?.eq_ignore_ascii_case("tsv").then_some(b'\t')
 }
 
 fn schema<'a>(columns: impl Iterator<Item = &'a Column>) -> SchemaRef {

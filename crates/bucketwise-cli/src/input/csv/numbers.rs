@@ -56,7 +56,12 @@ fn is_grouped(whole: &str, separator: char) -> bool {
 
 /// Whether `cell` is digits that would lose a leading zero or plus as a number, as `007` would.
 pub(super) fn is_code(cell: &[u8]) -> bool {
-    matches!(cell, [b'0' | b'+', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit))
+    let digits = match cell {
+        [b'0' | b'+', rest @ ..] => rest,
+        [b'-', b'0', ..] => &cell[1..],
+        _ => return false,
+    };
+    !digits.is_empty() && digits.iter().all(u8::is_ascii_digit)
 }
 
 /// Whether `cell` is a number that would not be written the same way again as a float, as `3.10`,

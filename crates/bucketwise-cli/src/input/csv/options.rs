@@ -1,4 +1,4 @@
-//! What the caller says about CSV files, and what the request needs of their columns.
+//! What the caller says about CSV files.
 
 use anyhow::{Context, Result, bail};
 use arrow_schema::SchemaRef;

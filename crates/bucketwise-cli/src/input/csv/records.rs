@@ -4,13 +4,17 @@
 //! delimiters and line breaks, which a vector scan finds. The csv crate rewrites any other block
 //! in that form.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cmp::Ordering};
 
 use anyhow::{Result, bail};
 use csv::ByteRecord;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use memchr::{memchr2, memmem};
 
 use super::blocks::Block;
+
+/// Ctrl-Z, with which some programs end a file.
+const END_OF_FILE: u8 = 0x1a;
 
 pub(super) struct Records<'a> {
     block: &'a Block,
@@ -69,14 +73,12 @@ impl<'a> Records<'a> {
         while reader.read_byte_record(&mut record)? {
             let place = record.position().map_or(0, |position| position.byte() as usize);
             // With one column, a quoted nothing is how a null is written.
-            if record.as_slice().trim_ascii().is_empty() && width > 1 {
+            if matches!(record.as_slice().trim_ascii(), [] | [END_OF_FILE]) && width > 1 {
                 continue;
             }
-            if record.len() != width {
-                let (line, found) = (block.line_at(place), record.len());
-                bail!(
-                    "line {line} has {found} fields but the header has {width}; the file is cut short, or a quote is missing"
-                );
+            let written = &block.bytes[place..reader.position().byte() as usize];
+            if let Some(fault) = fault(&record, written, width) {
+                bail!("line {} has {fault}", block.line_at(place));
             }
             for cell in &record {
                 text.extend_from_slice(cell);
@@ -87,6 +89,27 @@ impl<'a> Records<'a> {
         }
         Ok(Self { block, width, text: text.into(), starts, places })
     }
+}
+
+/// What is wrong with a `record` that is `written` so, in a table of `width` columns.
+fn fault(record: &ByteRecord, mut written: &[u8], width: usize) -> Option<String> {
+    // The reader lets a stray quote swallow the lines up to the next one.
+    for cell in record.iter().filter(|cell| memchr2(b'\n', b'\r', cell).is_some()) {
+        let pieces: Vec<_> = cell.split(|&byte| byte == b'"').collect();
+        let quoted = [b"\"", &pieces.join(&b"\"\""[..])[..], b"\""].concat();
+        let Some(start) = memmem::find(written, &quoted) else {
+            return Some("a quote that is not closed where its cell ends".into());
+        };
+        written = &written[start + quoted.len()..];
+    }
+    let cause = match record.len().cmp(&width) {
+        Ordering::Equal => return None,
+        Ordering::Less => "the file is cut short, or this is a footer to remove",
+        Ordering::Greater => {
+            "a cell that holds the delimiter needs quotes, with no space before them"
+        }
+    };
+    Some(format!("{} fields but the header has {width}; {cause}", record.len()))
 }
 
 impl<'a> Cells<'a> {

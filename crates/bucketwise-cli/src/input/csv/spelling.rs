@@ -4,7 +4,7 @@ use super::{
     Options,
     kind::Kind,
     numbers::{self, Decimal},
-    times::{DATES, Epoch, Time},
+    times::{DATES, DateOrder, Epoch, RARE_DATES, Time},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,11 +47,9 @@ impl Spelling {
         let dates = DATES.iter().filter(|(_, own)| {
             own.zip(options.date_order).is_none_or(|(own, stated)| own == stated)
         });
-        all.extend(
-            [Self::Boolean, Self::Iso]
-                .into_iter()
-                .chain(dates.map(|(format, _)| Self::Date(format))),
-        );
+        let rare = RARE_DATES.iter().filter(|(_, own)| *own == options.date_order);
+        all.extend([Self::Boolean, Self::Iso]);
+        all.extend(dates.chain(rare).map(|(format, _)| Self::Date(format)));
         all
     }
 
@@ -60,8 +58,8 @@ impl Spelling {
         let guesses = [Epoch::S, Epoch::Ms, Epoch::Us, Epoch::Ns].map(Self::GuessedEpoch);
         match (options.epoch, options.date_order) {
             (Some(epoch), _) => vec![Self::Epoch(epoch)],
-            (None, Some(_)) => vec![Self::Compact],
-            (None, None) => guesses.into_iter().chain([Self::Compact]).collect(),
+            (None, Some(DateOrder::Ymd)) => vec![Self::Compact],
+            (None, _) => guesses.into_iter().chain([Self::Compact]).collect(),
         }
     }
 

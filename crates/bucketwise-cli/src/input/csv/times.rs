@@ -10,7 +10,7 @@ use jiff::{
 use super::kind::Kind;
 
 const SECOND: i128 = 1_000_000_000;
-const DAY: i128 = 86_400 * SECOND;
+pub(super) const DAY: i128 = 86_400 * SECOND;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum DateOrder {
@@ -25,6 +25,7 @@ pub(super) const DATES: &[(&str, Option<DateOrder>)] = {
     &[
         ("%Y/%m/%d", None),
         ("%Y.%m.%d", None),
+        ("%Y-%m", None),
         ("%d/%m/%Y", Some(Dmy)),
         ("%m/%d/%Y", Some(Mdy)),
         ("%d-%m-%Y", Some(Dmy)),
@@ -39,7 +40,7 @@ pub(super) const DATES: &[(&str, Option<DateOrder>)] = {
         ("%d.%m.%y", Some(Dmy)),
         ("%y.%m.%d", Some(Ymd)),
         ("%d-%b-%Y", None),
-        ("%d-%b-%y", None),
+        ("%d-%b-%y", Some(Dmy)),
         ("%d/%b/%Y", None),
         ("%d %b %Y", None),
         ("%d %B %Y", None),
@@ -51,8 +52,27 @@ pub(super) const DATES: &[(&str, Option<DateOrder>)] = {
     ]
 };
 
+/// Those that are read only where their order is stated.
+pub(super) const RARE_DATES: &[(&str, Option<DateOrder>)] = {
+    use DateOrder::*;
+    &[
+        ("%m.%d.%Y", Some(Mdy)),
+        ("%m.%d.%y", Some(Mdy)),
+        ("%d-%b-%y", Some(Mdy)),
+        ("%y-%b-%d", Some(Ymd)),
+    ]
+};
+
 /// Longest first, since a format may match the start of a longer one's text.
-const CLOCKS: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%I %p"];
+const CLOCKS: [&str; 7] = [
+    "%I:%M:%S%.f %p",
+    "%I:%M %p",
+    "%I %p",
+    "%I:%M:%S%.f\u{202f}%p",
+    "%I:%M\u{202f}%p",
+    "%H:%M:%S%.f",
+    "%H:%M",
+];
 
 /// What a time that is written as a number counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -87,7 +107,8 @@ impl Time {
 
     /// A date of `format`, and perhaps a clock with an offset.
     pub(super) fn dated(format: &str, cell: &[u8]) -> Option<Self> {
-        let (date, len) = BrokenDownTime::parse_prefix(format, cell).ok()?;
+        let (mut date, len) = BrokenDownTime::parse_prefix(format, cell).ok()?;
+        date.set_day(date.day().or(Some(1))).ok()?;
         // A year of two digits is not one of the first century.
         let date = date.to_date().ok().filter(|date| date.year() >= 1000)?;
         let rest = match &cell[len..] {
@@ -97,7 +118,7 @@ impl Time {
         };
         // Saves failing at the clocks of twelve hours, which is slow.
         let clocks =
-            if rest.iter().any(|byte| b"Mm".contains(byte)) { &CLOCKS } else { &CLOCKS[2..] };
+            if rest.iter().any(|byte| b"Mm".contains(byte)) { &CLOCKS } else { &CLOCKS[5..] };
         let (clock, len) =
             clocks.iter().find_map(|clock| BrokenDownTime::parse_prefix(clock, rest).ok())?;
         let offset = match rest[len..].trim_ascii_start() {
@@ -105,7 +126,7 @@ impl Time {
             b"Z" | b"UTC" | b"GMT" => Some(Offset::UTC),
             text => ["%:z", "%z"]
                 .iter()
-                .find_map(|zone| BrokenDownTime::parse(zone, text).ok())?
+                .find_map(|zone| BrokenDownTime::parse(zone, without_zone_name(text)).ok())?
                 .offset(),
         };
         Some(Self::new(date, Some(clock.to_time().ok()?), offset))
@@ -145,6 +166,16 @@ impl Time {
     }
 }
 
+/// `-0500 EST` is `-0500`.
+fn without_zone_name(offset: &[u8]) -> &[u8] {
+    match memchr::memchr(b' ', offset).map(|space| offset.split_at(space)) {
+        Some((digits, name)) if name[1..].iter().all(u8::is_ascii_uppercase) && name.len() > 3 => {
+            digits
+        }
+        _ => offset,
+    }
+}
+
 impl Epoch {
     pub(super) fn read(self, cell: &[u8]) -> Option<Time> {
         let mark = cell.iter().position(|byte| b".,".contains(byte)).unwrap_or(cell.len());
@@ -161,113 +192,5 @@ impl Epoch {
             _ => nanos,
         };
         Some(Time { nanos, has_clock: true, has_offset: false })
-    }
-}
-
-/// The last day that was read in full. Most rows share theirs with the row before, and then only
-/// the clock need be read.
-#[derive(Default)]
-pub(super) struct LastDay<'a> {
-    /// The text before the clock, which is empty if no day is known, and after it.
-    around: (&'a [u8], &'a [u8]),
-    midnight: i64,
-}
-
-impl<'a> LastDay<'a> {
-    /// The ticks of `cell`, of `TICK` nanoseconds each. `read` gives those of any cell.
-    #[inline]
-    pub(super) fn ticks<const TICK: i64>(
-        &mut self,
-        cell: &'a [u8],
-        read: impl FnOnce() -> Option<i64>,
-    ) -> Option<i64> {
-        let (before, after) = self.around;
-        if !before.is_empty()
-            && let Some((nanos, rest)) = cell.strip_prefix(before).and_then(clock)
-            && rest.len() == after.len()
-            && (rest.is_empty() || rest == after)
-            && nanos % TICK == 0
-        {
-            return self.midnight.checked_add(nanos / TICK);
-        }
-        let ticks = read()?;
-        *self = Self::of::<TICK>(cell, ticks).unwrap_or_default();
-        Some(ticks)
-    }
-
-    fn of<const TICK: i64>(cell: &'a [u8], ticks: i64) -> Option<Self> {
-        let (before, rest) = cell.split_at(memchr::memchr(b':', cell)?.checked_sub(2)?);
-        let (nanos, after) = clock(rest)?;
-        let is_plain = before.ends_with(b" ") || before.ends_with(b"T");
-        let midnight = ticks.checked_sub(nanos / TICK)?;
-        (is_plain && !after.iter().any(|byte| b"Mm,".contains(byte)))
-            .then_some(Self { around: (before, after), midnight })
-    }
-}
-
-/// The nanoseconds of a leading `09:30`, `09:30:15` or `09:30:15.25`, and the text after it.
-#[inline]
-fn clock(text: &[u8]) -> Option<(i64, &[u8])> {
-    let pair = |tens: u8, ones: u8, limit: i64| {
-        let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
-        Some(i64::from(tens) * 10 + i64::from(ones)).filter(|&number| ones < 10 && number < limit)
-    };
-    let &[a, b, b':', c, d, ref rest @ ..] = text else { return None };
-    let minutes = pair(a, b, 24)? * 60 + pair(c, d, 60)?;
-    let &[b':', e, f, ref rest @ ..] = rest else { return Some((minutes * 60_000_000_000, rest)) };
-    let mut nanos = (minutes * 60 + pair(e, f, 60)?) * 1_000_000_000;
-    let [b'.', digits @ ..] = rest else { return Some((nanos, rest)) };
-    const WEIGHTS: [i64; 9] =
-        [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
-    let mut len = 0;
-    for (digit, weight) in digits.iter().take_while(|digit| digit.is_ascii_digit()).zip(WEIGHTS) {
-        (nanos, len) = (nanos + i64::from(digit - b'0') * weight, len + 1);
-    }
-    (len > 0).then(|| (nanos, &digits[len..]))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_last_day_changes_no_reading() {
-        let clocks = [
-            "09:30",
-            "9:30",
-            "09:30:15",
-            "23:59:60",
-            "24:00",
-            "09:60",
-            "0a:30",
-            "09:30:15.",
-            "09:30:15,5",
-            "09:30:15.25",
-            "09:30:15.0000001",
-            "09:30:15.1234567891",
-            "12:30:00 AM",
-            "01:30:00 AM",
-            "13:30:00 AM",
-            "09:30Z",
-            "10:30:00+05:30",
-            "10:31:00+05:30",
-            "10:31:00-05:30",
-            "09+05:30",
-            "09+06:30",
-        ];
-        let cells = ["2024-03-10T", "2024-03-10 ", "1969-12-31 "]
-            .map(|day| clocks.map(|clock| format!("{day}{clock}")));
-        for has_offset in [false, true] {
-            let kind = Kind::Time { unit: TimeUnit::Microsecond, has_offset };
-            let read = |cell: &str| Time::iso(cell.as_bytes())?.ticks(kind);
-            for earlier in cells.as_flattened() {
-                for later in cells.as_flattened() {
-                    let mut day = LastDay::default();
-                    let found = [earlier, later]
-                        .map(|cell| day.ticks::<1000>(cell.as_bytes(), || read(cell)));
-                    assert_eq!(found, [read(earlier), read(later)], "{earlier} {later}");
-                }
-            }
-        }
     }
 }

@@ -53,7 +53,10 @@ impl Layout {
 
     /// The stored size of `columns`.
     pub(super) fn bytes(&self, columns: &[usize]) -> u64 {
-        columns.iter().map(|&place| self.sizes[place]).fold(0, u64::saturating_add)
+        columns
+            .iter()
+            .filter_map(|&place| self.sizes.get(place).copied())
+            .fold(0, u64::saturating_add)
     }
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
