@@ -11,28 +11,35 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 from engines import Idiom, Job
 
-# An idiom is run at least this often, and for this many seconds.
-RUNS, SECONDS = 5, 0.25
-# One that is this many times slower than the best peer so far is run only twice.
-HOPELESS = 2.5
+
+class Pace(NamedTuple):
+    # An idiom is run at least this often, and for this many seconds.
+    runs: int
+    seconds: float
+    # One that is this many times slower than the best peer so far is soon given up.
+    hopeless: float
 
 
-def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf) -> float:
+THOROUGH = Pace(runs=5, seconds=0.25, hopeless=2.5)
+
+
+def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf, pace: Pace = THOROUGH) -> float:
     """The first run gives the answer to check, and warms the engine up."""
     found = idiom.totals(idiom.run())
     if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in zip(found, expected, strict=True)):
         raise SystemExit(f"{idiom.run} gives {found}, not {expected}")
     times: list[float] = []
-    while len(times) < RUNS or sum(times) < SECONDS * 1e3:
+    while len(times) < pace.runs or sum(times) < pace.seconds * 1e3:
         idiom.settle()
         start = time.perf_counter()
         idiom.run()
         times.append((time.perf_counter() - start) * 1e3)
-        if min(times) > HOPELESS * to_beat and sum(times) > SECONDS * 1e2:
+        if min(times) > pace.hopeless * to_beat and sum(times) > pace.seconds * 1e2:
             break
     return min(times)
 

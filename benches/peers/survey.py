@@ -14,9 +14,11 @@ from collections.abc import Callable, Iterator
 import pyarrow.parquet as pq
 from command import BUCKETWISE
 from engines import Idiom, Job, frames, sql
-from race import best_millis, parse_job, report
+from race import Pace, best_millis, parse_job, report
 
 Engine = Callable[[Job], Iterator[Idiom]]
+
+BRISK = Pace(runs=3, seconds=0.05, hopeless=1.3)
 
 IN_MEMORY: dict[str, Engine] = {
     "polars": frames.polars,
@@ -44,7 +46,7 @@ def race(job: Job, engines: dict[str, Engine], expected: list[float]) -> None:
         times = []
         try:
             for idiom in idioms(job):
-                times.append(best_millis(idiom, expected, fastest))
+                times.append(best_millis(idiom, expected, fastest, BRISK))
                 fastest = min(fastest, times[-1])
         except Exception as refusal:
             print(f"{name} refuses {job.aggs}: {refusal}", file=sys.stderr)
@@ -56,13 +58,13 @@ def survey(job: Job, folder: str) -> int:
     """Reports every time, and gives the rows of the result."""
     own = next(frames.ours(job))
     expected = own.totals(own.run())
-    report("bucketwise", best_millis(own, expected))
+    report("bucketwise", best_millis(own, expected, pace=BRISK))
     # Only pandas has working days.
     race(job, {"pandas": frames.pandas} if job.rule == "B" else IN_MEMORY, expected)
 
     source, target = f"{folder}/source.parquet", f"{folder}/target.parquet"
     pq.write_table(job.table, source)
-    report("command", best_millis(command(job, source, target), expected))
+    report("command", best_millis(command(job, source, target), expected, pace=BRISK))
     on_file: dict[str, Engine] = {
         "polars-file": lambda job: frames.polars_on_file(job, source, target),
         "duckdb-file": lambda job: sql.duck_on_file(job, source, target),
