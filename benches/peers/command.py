@@ -5,6 +5,7 @@ must agree before a time is printed. See docs/benchmarks/README.md.
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -84,6 +85,8 @@ def generate(case: Case, folder: Path) -> Path:
 def measure(command: list[str]) -> tuple[float, float]:
     """The median seconds, and the highest peak resident megabytes, of a command."""
     seconds, megabytes = [], []
+    # Otherwise the first sync of a result would wait for the generated input.
+    os.sync()
     for _ in range(RUNS):
         start = time.perf_counter()
         run = subprocess.run(["time", "-f", "%M", *command], capture_output=True, text=True, check=True)

@@ -152,7 +152,7 @@ pub(crate) struct CommonArgs {
     nan: Nan,
     /// The most threads to use [default: one per core]
     #[arg(long, value_name = "N", help_heading = "Input")]
-    pub(crate) threads: Option<NonZeroUsize>,
+    threads: Option<NonZeroUsize>,
     #[command(flatten, next_help_heading = "Input")]
     pub(crate) csv: csv::Options,
     #[command(flatten, next_help_heading = "Output")]
@@ -167,10 +167,13 @@ impl CommonArgs {
         needs: Needs,
         passes: Passes,
     ) -> anyhow::Result<Table> {
-        let threads = self.threads.or(std::thread::available_parallelism().ok());
         let known = self.csv.columns().map(str::to_owned).collect();
         let needs = Needs { aggs: self.aggs.clone(), known, ..needs };
-        Table::open(files, needs, &self.csv, passes, threads.map_or(1, NonZeroUsize::get))
+        Table::open(files, needs, &self.csv, passes, self.threads())
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 }
 

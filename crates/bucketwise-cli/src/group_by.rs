@@ -13,7 +13,7 @@ use crate::{
 
 pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
     let files = folders::list(&args.common.files)?;
-    let destination = Destination::new(&args.common.output, &files)?;
+    let destination = Destination::new(&args.common.output, &files, args.common.threads())?;
     let mut table = args.common.open(&files, args.needs(), Passes::ForTypes)?;
     loop {
         table.check()?;

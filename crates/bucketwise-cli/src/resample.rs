@@ -21,7 +21,7 @@ const COUNTED_ROWS: usize = 1 << 20;
 
 pub(crate) fn run(args: &ResampleArgs) -> Result<()> {
     let files = folders::list(&args.common.files)?;
-    let destination = Destination::new(&args.common.output, &files)?;
+    let destination = Destination::new(&args.common.output, &files, args.common.threads())?;
     let passes = match (args.order, args.origin) {
         (order, origin)
             if origin.follows_end() || (order == Order::Any && origin.follows_start()) =>

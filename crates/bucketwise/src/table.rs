@@ -187,8 +187,10 @@ impl Table {
         self.parts(rows).flat_map(move |(part, within)| {
             within.clone().step_by(step).map(move |start| {
                 let len = step.min(within.end - start);
-                let slice =
-                    |array: &Option<ArrayRef>| array.as_ref().map(|array| array.slice(start, len));
+                let slice = |array: &Option<ArrayRef>| match array {
+                    Some(array) if len < array.len() => Some(array.slice(start, len)),
+                    whole => whole.clone(),
+                };
                 Piece {
                     columns: part.columns.iter().map(slice).collect(),
                     rows: part.rows.start + start..part.rows.start + start + len,

@@ -78,6 +78,14 @@ impl Block {
         })
     }
 
+    #[inline(always)]
+    pub(crate) fn for_each_valid(&self, visit: impl FnMut(usize)) {
+        match &self.nulls {
+            None => (0..self.array.len()).for_each(visit),
+            Some(nulls) => nulls.valid_indices().for_each(visit),
+        }
+    }
+
     pub(crate) fn valid_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.array.len())
             .filter(|&row| self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))

@@ -197,11 +197,12 @@ impl NewRows {
             self.next += fresh.len() as u32;
             return rows.extend(fresh, &mut self.rows);
         }
-        let (mut firsts, first_id) = (vec![0; fresh.len()], self.next);
+        let (mut firsts, mut count) = (vec![0; fresh.len()], 0);
         for &at in fresh {
-            firsts[(self.next - first_id) as usize] = at;
-            self.next += u32::from(ids[at as usize] == self.next);
+            firsts[count as usize] = at;
+            count = (ids[at as usize] - self.next + 1).max(count);
         }
-        rows.extend(&firsts[..(self.next - first_id) as usize], &mut self.rows);
+        self.next += count;
+        rows.extend(&firsts[..count as usize], &mut self.rows);
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use agg_core::{
     Extremes, Plan, States, Sums, WordKind, WordType, absent_rows, decode, decoded_type,
-    primitive::End,
 };
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
@@ -299,8 +298,7 @@ impl Aggregator {
         match &mut states.extremes {
             Some(Extremes::Words(extents)) => extent::update(simd, words, extents, counts),
             Some(Extremes::Rows { least, greatest }) => {
-                wide::update_extremes(rows, End::Least, least);
-                wide::update_extremes(rows, End::Greatest, greatest);
+                wide::update_extremes(rows, least, greatest)
             }
             None => {}
         }

@@ -1,8 +1,9 @@
 //! Where results go: a table on a terminal, CSV in a pipe, or a file that appears whole.
 
-mod binary;
 mod cells;
 mod csv;
+mod ipc;
+mod parquet;
 mod staging;
 mod table;
 
@@ -50,6 +51,7 @@ pub(crate) struct Destination {
     path: Option<PathBuf>,
     format: Format,
     formulas: Formulas,
+    threads: usize,
 }
 
 /// A writer of one format.
@@ -67,7 +69,7 @@ trait Encoder {
 type Sink = BufWriter<Box<dyn Write + Send>>;
 
 impl Destination {
-    pub(crate) fn new(options: &Options, inputs: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn new(options: &Options, inputs: &[PathBuf], threads: usize) -> Result<Self> {
         let path = options.output.clone().filter(|path| path != "-");
         if let Some(path) = path.as_ref().filter(|path| is_among(path, inputs)) {
             let path = path.display();
@@ -81,7 +83,7 @@ impl Destination {
             None => Format::Delimited(b','),
         };
         let formulas = if options.verbatim { Formulas::Keep } else { Formulas::Defuse };
-        Ok(Self { path, format, formulas })
+        Ok(Self { path, format, formulas, threads })
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
@@ -104,9 +106,9 @@ impl Destination {
         let encoder = match self.format {
             Format::Table => table::encoder(sink, schema),
             Format::Delimited(delimiter) => csv::encoder(sink, schema, delimiter, self.formulas),
-            Format::Parquet => binary::parquet(sink, schema),
-            Format::IpcFile => binary::ipc_file(sink, schema),
-            Format::IpcStream => binary::ipc_stream(sink, schema),
+            Format::Parquet => parquet::encoder(sink, schema, self.threads),
+            Format::IpcFile => ipc::file(sink, schema),
+            Format::IpcStream => ipc::stream(sink, schema),
         };
         Ok(Output { encoder: encoder?, staging })
     }

@@ -53,13 +53,15 @@ impl Composed {
             let rows = ids.iter().enumerate().map(|(row, &id)| (id, row..row + 1));
             steps.update(columns, column, first_row, rows)?;
         }
-        count(&mut self.uniques, plan, columns, ids)
+        count(&mut self.uniques, plan, columns, ids, Uniques::update)
     }
 
     /// As [`update`](Self::update), for consecutive `ranges` of rows, each with its group.
+    /// They will be read at `stage`.
     pub(crate) fn update_ranges(
         &mut self,
         plan: &Plan,
+        stage: Stage,
         piece: &Piece,
         ranges: impl Iterator<Item = (u32, Range<usize>)> + Clone,
     ) -> Result<(), Error> {
@@ -70,7 +72,9 @@ impl Composed {
         if !self.uniques.is_empty() {
             ranges.for_each(|(id, rows)| self.ids.resize(rows.end, id));
         }
-        count(&mut self.uniques, plan, &piece.columns, &self.ids)
+        let update =
+            if stage == Stage::Finished { Uniques::update_in_order } else { Uniques::update };
+        count(&mut self.uniques, plan, &piece.columns, &self.ids, update)
     }
 
     /// Merges each of some `stored` groups into the group with its id.
@@ -101,7 +105,8 @@ fn count(
     plan: &Plan,
     columns: &[Option<ArrayRef>],
     ids: &[u32],
+    update: fn(&mut Uniques, ArrayRef, &[u32]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut pairs = all.iter_mut().zip(&plan.uniques);
-    pairs.try_for_each(|(uniques, key)| uniques.update(key.array(columns, ids.len())?, ids))
+    pairs.try_for_each(|(uniques, key)| update(uniques, key.array(columns, ids.len())?, ids))
 }

@@ -1,10 +1,13 @@
 //! `n_unique`: a table of (group, value) pairs, and how many of them each group has.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    mem,
+    sync::{Arc, OnceLock},
+};
 
 use agg_core::{Nan, absent_rows, decode};
 use arrow_array::{Array, ArrayRef, Int64Array, LargeListArray, UInt64Array, cast::AsArray};
-use arrow_buffer::OffsetBuffer;
+use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef};
 use hash_grouper::{Grouper, Groupings, Keys};
 
@@ -12,6 +15,9 @@ use crate::{
     Error,
     plan::{Key, Plan, Stage},
 };
+
+/// Recent values are forgotten before they outgrow the cache. Set by `cargo xtask bench survey n_unique`.
+const RECENT_VALUES: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) struct Uniques {
@@ -23,6 +29,9 @@ pub(crate) struct Uniques {
     counts: Vec<i64>,
     /// The pairs of each group, once they have been asked for.
     by_group: OnceLock<Groupings>,
+    /// Recent values of groups that came whole, and the last such group that had each.
+    recent: Grouper,
+    last_owners: Vec<u64>,
     nan: Nan,
 }
 
@@ -36,6 +45,8 @@ impl Uniques {
                 owners: Vec::new(),
                 counts: Vec::new(),
                 by_group: OnceLock::new(),
+                recent: plan.grouper([key.data_type.clone()].into_iter())?,
+                last_owners: Vec::new(),
                 nan: plan.settings.options.nan,
             })
         };
@@ -55,8 +66,7 @@ impl Uniques {
     /// Adds each of `values` to the group with its id, which must exist.
     pub(crate) fn update(&mut self, values: ArrayRef, ids: &[u32]) -> Result<(), Error> {
         self.by_group.take();
-        let values = if self.nan == Nan::Skip { decode(values)? } else { values };
-        let nulls = absent_rows(&values, self.nan);
+        let (values, nulls) = self.with_absent_rows(values)?;
         let present: Option<Vec<_>> = nulls.map(|nulls| nulls.inner().set_indices_u32().collect());
         let groups =
             UInt64Array::from_iter_values(ids.iter().map(|&id| self.discarded + u64::from(id)));
@@ -67,6 +77,18 @@ impl Uniques {
             self.counts[id as usize] += 1;
         }
         Ok(())
+    }
+
+    /// As [`update`](Self::update), where `ids` never decrease, from call to call either, and only
+    /// counts will be read. Groups that lie wholly among these rows then need no pairs.
+    pub(crate) fn update_in_order(&mut self, values: ArrayRef, ids: &[u32]) -> Result<(), Error> {
+        let (Some(&first), Some(&last)) = (ids.first(), ids.last()) else { return Ok(()) };
+        let start = ids.partition_point(|&id| id == first);
+        let end = ids.partition_point(|&id| id < last).max(start);
+        self.forget_pairs(first as usize)?;
+        self.count_whole(values.slice(start, end - start), &ids[start..end])?;
+        self.update(values.slice(0, start), &ids[..start])?;
+        self.update(values.slice(end, ids.len() - end), &ids[end..])
     }
 
     /// As [`update`](Self::update), for a stored list of values for each id.
@@ -107,14 +129,52 @@ impl Uniques {
     /// Drops the first `groups` groups, whose rows must all have come before those of the others.
     pub(crate) fn discard(&mut self, groups: usize) -> Result<(), Error> {
         if groups > 0 {
-            let pairs = self.counts.drain(..groups).sum::<i64>() as usize;
-            self.pairs.discard_first(pairs)?;
-            self.owners.drain(..pairs);
+            self.forget_pairs(groups)?;
+            self.counts.drain(..groups);
             self.owners.iter_mut().for_each(|owner| *owner -= groups as u32);
             self.discarded += groups as u64;
             self.by_group.take();
         }
         Ok(())
+    }
+
+    /// Keeps only the counts of the first `groups` groups.
+    fn forget_pairs(&mut self, groups: usize) -> Result<(), Error> {
+        let pairs = self.owners.partition_point(|&owner| (owner as usize) < groups);
+        self.owners.drain(..pairs);
+        Ok(self.pairs.discard_first(pairs)?)
+    }
+
+    /// Counts the `values` of groups that have no others, and whose rows are adjacent.
+    fn count_whole(&mut self, values: ArrayRef, ids: &[u32]) -> Result<(), Error> {
+        if self.recent.len() > RECENT_VALUES {
+            self.recent.reset();
+            self.recent.reserve(ids.len())?;
+            self.last_owners.clear();
+        }
+        let (values, nulls) = self.with_absent_rows(values)?;
+        let mut value_ids = vec![0_u32; ids.len()];
+        self.recent.consume(Keys::new(&[values]), &mut value_ids)?;
+        self.last_owners.resize(self.recent.len(), u64::MAX);
+        let mut row = 0;
+        for run in ids.chunk_by(u32::eq) {
+            let (owner, mut count) = (self.discarded + u64::from(run[0]), 0);
+            for row in (row..row + run.len())
+                .filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
+            {
+                count += i64::from(
+                    mem::replace(&mut self.last_owners[value_ids[row] as usize], owner) != owner,
+                );
+            }
+            (self.counts[run[0] as usize], row) = (count, row + run.len());
+        }
+        Ok(())
+    }
+
+    fn with_absent_rows(&self, values: ArrayRef) -> Result<(ArrayRef, Option<NullBuffer>), Error> {
+        let values = if self.nan == Nan::Skip { decode(values)? } else { values };
+        let nulls = absent_rows(&values, self.nan);
+        Ok((values, nulls))
     }
 }
 

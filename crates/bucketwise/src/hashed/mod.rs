@@ -10,6 +10,7 @@
 
 mod firsts;
 mod forecast;
+mod joined;
 mod load;
 mod order;
 mod shard;
@@ -19,7 +20,7 @@ use std::{mem, ops::Range, sync::Arc};
 use arrow_array::RecordBatch;
 use bucket_index::{Grid, Labeler};
 
-use self::{firsts::Firsts, load::Load, shard::Shard};
+use self::{firsts::Firsts, joined::joined, load::Load, shard::Shard};
 use crate::{Error, output::batch_ranges, plan::Plan, settings::Settings, table::Table};
 
 // These are set by `cargo xtask bench groups`.
@@ -193,7 +194,7 @@ impl Engine {
     fn local_round(&mut self, table: &Table, rows: Range<usize>) -> Result<(), Error> {
         let jobs = shares(rows, self.shards.len()).zip(&mut self.shards).zip(&mut self.labelers);
         let done = self.plan.settings.threads.map(jobs, |((rows, shard), labeler)| {
-            table.pieces(rows, PIECE_ROWS).try_for_each(|piece| {
+            joined(table.pieces(rows, PIECE_ROWS), PIECE_ROWS).try_for_each(|piece| {
                 let load = Load::new(table, piece, labeler.as_mut())?;
                 shard.add(&table.plan, &load, load.kept().as_ref())
             })
@@ -211,8 +212,7 @@ impl Engine {
                     let load = Load::new(table, piece, labeler.as_mut())?;
                     Ok((load.deal(hasher, count)?, load))
                 };
-                table
-                    .pieces(rows, PIECE_ROWS * count.min(8))
+                joined(table.pieces(rows, PIECE_ROWS * count.min(8)), PIECE_ROWS)
                     .map(deal)
                     .collect::<Result<Vec<_>, Error>>()
             })?;

@@ -21,6 +21,7 @@ pub(super) struct Ranges {
     labels: Vec<i64>,
     aggregators: Vec<Aggregator>,
     composed: Composed,
+    stage: Stage,
 }
 
 impl Ranges {
@@ -32,6 +33,7 @@ impl Ranges {
         Ok(Self {
             labels: Vec::new(),
             aggregators,
+            stage,
             composed: Composed::new(plan, stage != Stage::Partial)?,
         })
     }
@@ -47,7 +49,7 @@ impl Ranges {
         self.composed.resize(self.labels.len());
         pieces(table, first_row, index).try_for_each(|(piece, buckets)| {
             let ranges = buckets.map(|(bucket, rows)| ((first_bucket + bucket) as u32, rows));
-            self.composed.update_ranges(&table.plan, &piece, ranges)
+            self.composed.update_ranges(&table.plan, self.stage, &piece, ranges)
         })
     }
 

@@ -1,8 +1,8 @@
 //! Sums and extremes of values too wide for a lane: large decimals, strings and binaries.
 
 use agg_core::{
-    Picks,
-    primitive::{End, Primitive, WideSum},
+    Picks, prefixes,
+    primitive::{End, Extent, Primitive, WideSum},
 };
 use arrow_array::{
     cast::AsArray,
@@ -31,12 +31,21 @@ pub(crate) fn update_sums(block: Rows, sums: &mut [WideSum]) {
     });
 }
 
-/// Picks for each range the first row that no other is nearer to `end` than.
-pub(crate) fn update_extremes(block: Rows, end: End, picks: &mut Picks) {
+/// Picks for each range the first of its least rows, and the first of its greatest.
+pub(crate) fn update_extremes(block: Rows, least: &mut Picks, greatest: &mut Picks) {
+    let prefixes = prefixes(block.array, block.first..block.first + block.cuts.rows);
     let ranges = [block.cuts.head()].into_iter().chain(block.cuts.whole()).chain(block.cuts.tail());
-    let offers = (block.cuts.open..).zip(ranges).flat_map(|(range, rows)| {
-        valid_rows(block.validity, rows)
-            .map(move |row| (range, block.first + row, block.stamp(row)))
-    });
-    picks.offer_extremes(end, block.array, offers);
+    let (mut lows, mut highs) = (Vec::new(), Vec::new());
+    for (range, rows) in (block.cuts.open..).zip(ranges) {
+        let (rows, mut extent) = (|| valid_rows(block.validity, rows.clone()), Extent::EMPTY);
+        rows().for_each(|row| extent.merge(Extent::of(prefixes[row])));
+        for row in rows().filter(|&row| prefixes[row] == extent.low || prefixes[row] == extent.high)
+        {
+            let offer = (range, block.first + row, block.stamp(row));
+            lows.extend((prefixes[row] == extent.low).then_some(offer));
+            highs.extend((prefixes[row] == extent.high).then_some(offer));
+        }
+    }
+    least.offer_extremes(End::Least, block.array, lows.into_iter());
+    greatest.offer_extremes(End::Greatest, block.array, highs.into_iter());
 }
