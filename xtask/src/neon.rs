@@ -35,6 +35,7 @@ pub(crate) fn test() -> Result<()> {
     let setting = |name| format!("CARGO_TARGET_{}_{name}", TARGET.to_uppercase().replace('-', "_"));
     test.env(setting("LINKER"), "aarch64-linux-gnu-gcc");
     test.env(setting("RUNNER"), "qemu-aarch64 -L /usr/aarch64-linux-gnu");
-    // Emulation is about ten times as slow.
+    // Emulation is about ten times as slow, and the walk over all zones has no SIMD of its own.
+    test.args(["--", "--skip", "every_zone"]);
     run(test.env("PROPTEST_CASES", env::var_os("PROPTEST_CASES").unwrap_or("50".into())))
 }
