@@ -28,7 +28,9 @@ class Pace(NamedTuple):
 THOROUGH = Pace(runs=5, seconds=0.25, hopeless=2.5)
 
 
-def best_millis(idiom: Idiom, expected: list[float], to_beat: float = math.inf, pace: Pace = THOROUGH) -> float:
+def best_millis(
+    idiom: Idiom, expected: list[float], to_beat: float = math.inf, pace: Pace = THOROUGH
+) -> float:
     """The first run gives the answer to check, and warms the engine up."""
     found = idiom.totals(idiom.run())
     if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in zip(found, expected, strict=True)):

@@ -101,6 +101,21 @@ pub(crate) enum Stage {
     Finished,
 }
 
+/// How rows reach a group.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrival {
+    /// And no states will be merged with theirs.
+    InTimeOrder,
+    Any,
+}
+
+impl Stage {
+    /// That of sorted rows whose groups are given at this stage.
+    pub(crate) fn arrival(self) -> Arrival {
+        if self == Self::Partial { Arrival::Any } else { Arrival::InTimeOrder }
+    }
+}
+
 impl Plan {
     pub(crate) fn new(
         settings: &Settings,
@@ -226,10 +241,14 @@ impl Plan {
             || (!self.steps.is_empty() && (column == 0 || self.steps.contains(&column)))
     }
 
-    /// How many threads `rows` rows are worth, if each `is_hashed` or not.
-    pub(crate) fn threads_worth(&self, rows: usize, is_hashed: bool) -> usize {
-        let cost = self.columns.len() * if is_hashed { KEYED_COST } else { 1 };
-        rows.saturating_mul(cost) / self.settings.tuning.values_per_thread
+    /// How many threads `rows` rows are worth.
+    pub(crate) fn threads_worth(&self, rows: usize) -> usize {
+        rows.saturating_mul(self.columns.len()) / self.settings.tuning.values_per_thread
+    }
+
+    /// The same, for rows that are hashed.
+    pub(crate) fn threads_worth_hashing(&self, rows: usize) -> usize {
+        self.threads_worth(rows.saturating_mul(KEYED_COST))
     }
 
     fn column(&mut self, name: &str, schemas: &[SchemaRef]) -> Result<usize, Error> {

@@ -8,7 +8,7 @@ use crate::{
     composed::Composed,
     output::{Head, arranged},
     partial::Stored,
-    plan::{Measure, Plan, Stage},
+    plan::{Arrival, Measure, Plan, Stage},
 };
 
 #[derive(Debug)]
@@ -18,14 +18,15 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Rows are `in_time_order` if they will all come so, and no states will be merged with theirs.
-    pub(crate) fn new(plan: &Plan, in_time_order: bool) -> Result<Self, Error> {
+    pub(crate) fn new(plan: &Plan, arrival: Arrival) -> Result<Self, Error> {
         let plans = plan.measures.iter().map(|measure| measure.plan.clone());
         let aggregator =
-            Aggregator::new(plans.map(|own| if in_time_order { own.in_time_order() } else { own }));
+            Aggregator::new(plans.map(|own| {
+                if arrival == Arrival::InTimeOrder { own.in_time_order() } else { own }
+            }));
         Ok(Self {
             aggregator: aggregator.with_simd(plan.settings.tuning.simd),
-            composed: Composed::new(plan, in_time_order)?,
+            composed: Composed::new(plan, arrival)?,
         })
     }
 

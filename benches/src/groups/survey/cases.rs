@@ -10,6 +10,8 @@ const FUNCTIONS: &str = "count size sum fsum mean min max first last ohlc var st
                          quantile(0.9) n_unique wmean(w) twmean argmin argmax";
 const NEW_YORK: Option<&str> = Some("America/New_York");
 
+type Runner = Box<dyn Fn(&[RecordBatch]) -> Aggregated>;
+
 #[derive(Clone)]
 pub(super) struct Case {
     pub(super) shape: Shape,
@@ -161,7 +163,7 @@ impl Case {
     }
 
     /// What answers it from Rust, with default options.
-    pub(super) fn runner(&self) -> Box<dyn Fn(&[RecordBatch]) -> Aggregated> {
+    pub(super) fn runner(&self) -> Runner {
         let agg = format!("v:{}", self.function).parse().expect("a valid aggregate");
         let Some(rule) = self.rule else {
             let request = GroupBy::keys(self.shape.key_names()).agg(agg);

@@ -15,7 +15,8 @@ use super::backlog;
 pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 pub(super) type Tasks = Box<dyn Iterator<Item = Batches> + Send>;
 
-/// The most decoded data that waits to be aggregated, beyond one batch per decoder.
+/// The most decoded data that waits to be aggregated, beyond one batch per decoder. Set by
+/// `benches/peers/command.py`.
 const WAITING_BYTES: usize = 96 << 20;
 /// More decoders than this outrun the one thread that takes their batches.
 const MAX_DECODERS: usize = 8;

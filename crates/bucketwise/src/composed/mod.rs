@@ -13,7 +13,7 @@ use arrow_array::ArrayRef;
 use self::{steps::Steps, uniques::Uniques};
 use crate::{
     Error,
-    plan::{Plan, Stage},
+    plan::{Arrival, Plan, Stage},
     table::Piece,
 };
 
@@ -25,9 +25,8 @@ pub(crate) struct Composed {
 }
 
 impl Composed {
-    /// Rows are `in_time_order` if they will all come so, and no states will be merged with theirs.
-    pub(crate) fn new(plan: &Plan, in_time_order: bool) -> Result<Self, Error> {
-        let steps = plan.steps.iter().map(|_| Steps::new(plan, in_time_order)).collect();
+    pub(crate) fn new(plan: &Plan, arrival: Arrival) -> Result<Self, Error> {
+        let steps = plan.steps.iter().map(|_| Steps::new(plan, arrival)).collect();
         Ok(Self { uniques: Uniques::all(plan)?, steps, ids: Vec::new() })
     }
 

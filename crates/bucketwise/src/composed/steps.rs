@@ -23,7 +23,7 @@ use hash_grouper::Groupings;
 use super::trail::Trail;
 use crate::{
     Error,
-    plan::{Plan, Stage},
+    plan::{Arrival, Plan, Stage},
 };
 
 #[derive(Debug)]
@@ -50,10 +50,10 @@ struct Step {
 }
 
 impl Steps {
-    pub(crate) fn new(plan: &Plan, in_time_order: bool) -> Self {
-        let groups = match in_time_order {
-            true => Store::InOrder(Vec::new()),
-            false => Store::Kept {
+    pub(crate) fn new(plan: &Plan, arrival: Arrival) -> Self {
+        let groups = match arrival {
+            Arrival::InTimeOrder => Store::InOrder(Vec::new()),
+            Arrival::Any => Store::Kept {
                 steps: Vec::new(),
                 owners: Vec::new(),
                 groups: 0,

@@ -89,7 +89,7 @@ impl Engine {
         };
         // Counting the threads starts them, which a short stream need not.
         let is_short =
-            self.plan.threads_worth(table.rows(), true) <= 1 && self.waiting_bytes < ROUND_BYTES;
+            self.plan.threads_worth_hashing(table.rows()) <= 1 && self.waiting_bytes < ROUND_BYTES;
         if threads.is_single() || (!is_short && is_full(threads.count())) {
             self.consume(table)?;
             table.clear();
@@ -101,7 +101,7 @@ impl Engine {
     pub(crate) fn consume(&mut self, table: &Table) -> Result<(), Error> {
         self.waiting_bytes = 0;
         let (mut rows, tuning) = (0..table.rows(), self.plan.settings.tuning);
-        let is_worth_threads = self.plan.threads_worth(table.rows(), true) > 1;
+        let is_worth_threads = self.plan.threads_worth_hashing(table.rows()) > 1;
         if self.shards.len() == 1 && is_worth_threads && self.plan.settings.threads.count() > 1 {
             rows.start = self.start_threads(table)?;
         }

@@ -13,7 +13,7 @@ use crate::{
     Error,
     output::{Head, ids_of, in_fitting_batches},
     partial::Stored,
-    plan::{Plan, Stage},
+    plan::{Arrival, Plan, Stage},
     table::Content,
     tally::Tally,
 };
@@ -37,7 +37,7 @@ impl Shard {
         let labels = plan.timeline.iter().map(|_| DataType::Int64);
         Ok(Self {
             keys: plan.grouper(labels.chain(plan.key_types()))?,
-            tally: Tally::new(plan, false)?,
+            tally: Tally::new(plan, Arrival::Any)?,
             labels: Vec::new(),
             first_rows: Vec::new(),
             ids: Vec::new(),

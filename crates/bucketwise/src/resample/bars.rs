@@ -51,7 +51,7 @@ impl Bars {
             labels: Vec::new(),
             key_ids: Vec::new(),
             first_rows: Vec::new(),
-            tally: Tally::new(plan, stage != Stage::Partial)?,
+            tally: Tally::new(plan, stage.arrival())?,
             ids: Vec::new(),
             beginnings: Vec::new(),
         })

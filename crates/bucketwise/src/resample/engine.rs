@@ -111,7 +111,10 @@ impl Engine {
     /// The rows at which the shares after the first start: each the first row of a bucket.
     fn cut(&self, table: &Table) -> Result<Vec<usize>, Error> {
         let is_hashed = !self.plan.keys.is_empty() || !self.plan.uniques.is_empty();
-        let worth = self.plan.threads_worth(table.rows(), is_hashed);
+        let worth = match is_hashed {
+            true => self.plan.threads_worth_hashing(table.rows()),
+            false => self.plan.threads_worth(table.rows()),
+        };
         let shares = match if worth > 1 { self.plan.settings.threads.count() } else { 1 } {
             1 => 1,
             threads => worth.min(threads * SHARES_PER_THREAD).min(table.rows()),

@@ -34,7 +34,7 @@ impl Ranges {
             labels: Vec::new(),
             aggregators,
             stage,
-            composed: Composed::new(plan, stage != Stage::Partial)?,
+            composed: Composed::new(plan, stage.arrival())?,
         })
     }
 

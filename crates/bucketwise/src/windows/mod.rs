@@ -85,7 +85,7 @@ impl Finisher {
             open: 0,
             census: Census::new(&plan, || windows.clone().holding(*grid.range().end()).end),
             queue: VecDeque::new(),
-            schedule: Schedule::new(!plan.keys.is_empty()),
+            schedule: Schedule::new(plan.keys.len()),
             panes: Panes::new(&plan)?,
             round: Round { ends: plan.holds_values().then(Vec::new), ..Round::default() },
             labels: Vec::new(),

@@ -67,8 +67,8 @@ pub(super) trait Members {
 }
 
 impl Schedule {
-    pub(super) fn new(is_keyed: bool) -> Self {
-        Self { windows: Vec::new(), at: Place::default(), chains: is_keyed.then(Chains::default) }
+    pub(super) fn new(keys: usize) -> Self {
+        Self { windows: Vec::new(), at: Place::default(), chains: (keys > 0).then(Chains::default) }
     }
 
     /// The number of the first window that has not been planned.
