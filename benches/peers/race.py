@@ -17,6 +17,10 @@ import pyarrow as pa
 from engines import Idiom, Job
 
 
+class Disagreement(Exception):
+    """An idiom's answer is not the expected one."""
+
+
 class Pace(NamedTuple):
     # An idiom is run at least this often, and for this many seconds.
     runs: int
@@ -34,7 +38,7 @@ def best_millis(
     """The first run gives the answer to check, and warms the engine up."""
     found = idiom.totals(idiom.run())
     if not all(math.isclose(a, b, rel_tol=1e-6) for a, b in zip(found, expected, strict=True)):
-        raise SystemExit(f"{idiom.run} gives {found}, not {expected}")
+        raise Disagreement(f"{idiom.run} gives {found}, not {expected}")
     times: list[float] = []
     while len(times) < pace.runs or sum(times) < pace.seconds * 1e3:
         idiom.settle()

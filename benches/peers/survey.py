@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 import pyarrow.parquet as pq
 from command import BUCKETWISE
 from engines import Idiom, Job, frames, sql
-from race import Pace, best_millis, parse_job, report
+from race import Disagreement, Pace, best_millis, parse_job, report
 
 Engine = Callable[[Job], Iterator[Idiom]]
 
@@ -38,8 +38,8 @@ def command(job: Job, source: str, target: str) -> Idiom:
 
 
 def race(job: Job, engines: dict[str, Engine], expected: list[float]) -> None:
-    """An engine that refuses the job gets no figure. One that gives another answer ends the survey."""
-    fastest = math.inf
+    """An engine gets no figure if it refuses the job, or has another answer while a second has ours."""
+    fastest, dissent = math.inf, None
     for name, idioms in engines.items():
         if not (job.is_plain or name.startswith(("polars", "pandas"))):
             continue
@@ -49,9 +49,12 @@ def race(job: Job, engines: dict[str, Engine], expected: list[float]) -> None:
                 times.append(best_millis(idiom, expected, fastest, BRISK))
                 fastest = min(fastest, times[-1])
         except Exception as refusal:
-            print(f"{name} refuses {job.aggs}: {refusal}", file=sys.stderr)
+            print(f"{name} fails at {job.aggs}: {refusal}", file=sys.stderr)
+            dissent = refusal if isinstance(refusal, Disagreement) else dissent
         if times:
             report(name, min(times))
+    if dissent and fastest == math.inf:
+        raise dissent
 
 
 def survey(job: Job, folder: str) -> int:
