@@ -69,14 +69,16 @@ impl Cell {
 
     /// How many times as long the fastest peer takes as bucketwise.
     pub(super) fn lead(&self) -> Option<f64> {
-        let peers = PEERS.map(|peer| self.ratio(peer, "bucketwise"));
-        peers.into_iter().flatten().reduce(f64::min)
+        self.lead_of("bucketwise", &PEERS)
     }
 
     /// The same for the command, beside the peers on its file.
     pub(super) fn file_lead(&self) -> Option<f64> {
-        let peers = ["polars-file", "duckdb-file"].map(|peer| self.ratio(peer, "command"));
-        peers.into_iter().flatten().reduce(f64::min)
+        self.lead_of("command", &["polars-file", "duckdb-file"])
+    }
+
+    fn lead_of(&self, own: &str, peers: &[&str]) -> Option<f64> {
+        peers.iter().filter_map(|peer| self.ratio(peer, own)).reduce(f64::min)
     }
 
     /// The adaptive search's time over that of the best forced one.

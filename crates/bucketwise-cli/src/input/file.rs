@@ -73,9 +73,12 @@ impl Input {
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
-        let own = self.format.schema();
-        let fields = own.fields().iter().map(|field| Field::clone(field));
-        named(fields.chain(self.partitions.iter().map(Partition::field)), &self.names)
+        completed(&self.format.schema(), &self.partitions, &self.names)
+    }
+
+    /// The places of those of `columns` that it has, in increasing order.
+    pub(super) fn places(&self, columns: &[String]) -> Vec<usize> {
+        (0..self.names.len()).filter(|&place| columns.contains(&self.names[place])).collect()
     }
 
     /// The input's tasks, with its name on every error.
@@ -99,8 +102,7 @@ impl Input {
             let complete = move |batch: Result<RecordBatch>| {
                 let (schema, mut columns, rows) = batch?.into_parts();
                 columns.extend(partitions.iter().map(|partition| partition.column(rows)));
-                let fields = schema.fields().iter().map(|field| Field::clone(field));
-                let schema = named(fields.chain(partitions.iter().map(Partition::field)), &names);
+                let schema = completed(&schema, &partitions, &names);
                 let options = RecordBatchOptions::new().with_row_count(Some(rows));
                 Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
             };
@@ -124,7 +126,10 @@ impl Format {
     }
 }
 
-fn named(fields: impl Iterator<Item = Field>, names: &[String]) -> SchemaRef {
+/// The `stored` columns and then the `partitions`, under these `names`.
+fn completed(stored: &Schema, partitions: &[Partition], names: &[String]) -> SchemaRef {
+    let stored = stored.fields().iter().map(|field| Field::clone(field));
+    let fields = stored.chain(partitions.iter().map(Partition::field));
     let fields = fields.zip(names).map(|(field, name)| field.with_name(name));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }

@@ -15,7 +15,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use arrow_array::RecordBatch;
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::SchemaRef;
 use bucketwise::Suggestion;
 
 pub(crate) use self::needs::Needs;
@@ -88,7 +88,7 @@ impl Table {
 
     /// Fails, naming the file, unless every input has one of `columns`.
     pub(crate) fn require_any(&self, columns: &[String]) -> Result<()> {
-        let lacks_all = |input: &&Arc<Input>| !columns.iter().any(|own| input.names.contains(own));
+        let lacks_all = |input: &&Arc<Input>| input.places(columns).is_empty();
         let Some(input) = self.inputs.iter().find(lacks_all) else { return Ok(()) };
         let (column, names) = (&columns[0], input.names.iter().map(String::as_str));
         let suggestion = Suggestion::new(column, names);
@@ -122,7 +122,7 @@ impl Table {
     /// The bytes that reading `columns` will take from files, unless one is a pipe.
     fn bytes(&self, columns: &[String]) -> Option<u64> {
         let bytes = |input: &Arc<Input>| match &input.format {
-            Format::Parquet(layout) => Some(layout.bytes(&places(&input.schema(), columns))),
+            Format::Parquet(layout) => Some(layout.bytes(&input.places(columns))),
             Format::Ipc(_) | Format::Csv(_) => input.source.len(),
         };
         self.inputs.iter().map(bytes).sum()
@@ -138,7 +138,7 @@ impl Table {
         let (columns, keys, progress) =
             (columns.to_vec(), self.needs.keys.clone(), progress.clone());
         let tasks = self.inputs.clone().into_iter().flat_map(move |input| {
-            let [columns, keys] = [&columns, &keys].map(|names| places(&input.schema(), names));
+            let [columns, keys] = [&columns, &keys].map(|names| input.places(names));
             input.tasks(Selection { columns, keys, batch_rows, progress: progress.clone() })
         });
         pipeline::run(Box::new(tasks), self.threads)
@@ -212,10 +212,4 @@ impl Table {
             _ => None,
         })
     }
-}
-
-fn places(schema: &Schema, columns: &[String]) -> Vec<usize> {
-    (0..schema.fields().len())
-        .filter(|&place| columns.contains(schema.field(place).name()))
-        .collect()
 }
