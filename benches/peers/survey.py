@@ -18,7 +18,7 @@ from race import Disagreement, Pace, best_millis, parse_job, report
 
 Engine = Callable[[Job], Iterator[Idiom]]
 
-BRISK = Pace(runs=3, seconds=0.05, hopeless=1.3)
+BRISK = Pace(runs=3, seconds=0.15, hopeless=1.3)
 
 IN_MEMORY: dict[str, Engine] = {
     "polars": frames.polars,

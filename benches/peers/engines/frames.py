@@ -104,9 +104,9 @@ def polars_value(job: Job, column: str, function: str) -> pl.Expr:
         "argmin": pl.col("time").min_by(values),
         "argmax": pl.col("time").max_by(values),
     }
-    # Large sums would keep to 32 bits, and wrap or round.
+    # A key's sum would keep to 32 bits, and wrap or round. Buckets are short enough.
     wider = {pa.int32(): pl.Int64, pa.float32(): pl.Float64}.get(job.table[column].type)
-    if wider and function == "sum" and pc.sum(job.table[column]).as_py() >= 2**31:
+    if wider and function == "sum" and not job.rule and pc.sum(job.table[column]).as_py() >= 2**31:
         spellings["sum"] = values.cast(wider).sum()
     if job.rule and not job.is_sorted:
         spellings |= {"first": values.min_by("time"), "last": values.max_by("time")}

@@ -1,8 +1,9 @@
 //! Turns an error into a message and an exit code: 2 for a wrong call, 1 for bad data.
 
-use std::{io, process::ExitCode};
+use std::{io, process::ExitCode, sync::Arc};
 
 use bucketwise::{Error, agg_core, bucket_index};
+use signal_hook::{consts::SIGABRT, flag::register_conditional_shutdown};
 
 use crate::terminal;
 
@@ -10,6 +11,13 @@ use crate::terminal;
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct WrongCall(pub(crate) String);
+
+/// Where memory is refused, as to a damaged page that claims gigabytes, the runtime says so and
+/// aborts. This makes that an ordinary failure, without a core dump.
+pub(crate) fn exit_when_out_of_memory() {
+    // Without the handler, the run only ends less tidily.
+    _ = register_conditional_shutdown(SIGABRT, 1, Arc::new(true.into()));
+}
 
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     if error

@@ -7,6 +7,7 @@ use bucketwise::Error;
 
 use crate::{
     args::GroupByArgs,
+    folding::Folding,
     input::{Passes, Table, csv::Misfit, folders},
     output::{Destination, Release},
 };
@@ -28,15 +29,21 @@ pub(crate) fn run(args: &GroupByArgs) -> Result<()> {
 }
 
 fn attempt(args: &GroupByArgs, table: &Table, destination: &Destination) -> Result<()> {
-    let mut stream = args.request().stream(&table.schemas())?;
+    let request = args.request();
+    let mut stream = table.plan(|schemas| request.stream(schemas))?;
     let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
     table.require_any(&columns)?;
     // No group is finished before the end, but a bad destination should fail before the work.
     let mut output = destination.open(stream.schema(), Release::AtTheEnd)?;
-    table.read_with_progress(&columns, |mut batches| {
-        batches.try_for_each(|batch| Ok(stream.push(&batch?)?))
-    })?;
-    output.write(stream.finish()?.batches.into_iter().map(Ok))?;
+    let mut scan = table.scan(&columns);
+    let groups = match Folding::if_worthwhile(&request, table, &mut scan) {
+        Some(folding) => folding.run(scan)?,
+        None => {
+            scan.run(|mut batches| batches.try_for_each(|batch| Ok(stream.push(&batch?)?)))?;
+            stream.finish()?
+        }
+    };
+    output.write(groups.batches.into_iter().map(Ok))?;
     output.finish()?;
     table.note_gaps(&columns);
     Ok(())

@@ -2,6 +2,7 @@
 
 mod args;
 mod failure;
+mod folding;
 mod group_by;
 mod input;
 mod output;
@@ -21,6 +22,7 @@ use crate::args::Command;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    failure::exit_when_out_of_memory();
     let outcome = match Command::parse() {
         Command::Resample(args) => resample::run(&args),
         Command::GroupBy(args) => group_by::run(&args),

@@ -11,7 +11,6 @@ use crate::{
     args::ResampleArgs,
     input::{Passes, Table, csv::Misfit, folders},
     output::{Destination, Release},
-    progress::Progress,
     terminal,
 };
 
@@ -65,7 +64,7 @@ fn is_late_row(error: &Error) -> bool {
 fn is_sorted(request: &Resample, table: &Table) -> Result<bool> {
     let stream = request.stream(&table.schemas())?;
     let time: Vec<_> = stream.input_columns().take(1).map(str::to_owned).collect();
-    table.read_with_progress(&time, |batches| stream.is_sorted(batches))
+    table.scan(&time).run(|batches| stream.is_sorted(batches))
 }
 
 fn attempt(
@@ -75,14 +74,14 @@ fn attempt(
     destination: &Destination,
     release: Release,
 ) -> Result<()> {
-    let mut stream = args.request().order(order).stream(&table.schemas())?;
+    let mut stream = table.plan(|schemas| args.request().order(order).stream(schemas))?;
     let columns: Vec<_> = stream.input_columns().map(str::to_owned).collect();
     table.require_any(&columns[..1])?;
     table.rows().into_iter().for_each(|rows| stream.expect_rows(rows));
     if stream.wants_survey() {
-        table.read_with_progress(&columns[..1], |mut batches| {
-            batches.try_for_each(|batch| Ok(stream.survey(&batch?)?))
-        })?;
+        table
+            .scan(&columns[..1])
+            .run(|mut batches| batches.try_for_each(|batch| Ok(stream.survey(&batch?)?)))?;
     }
     let mut output = destination.open(stream.schema(), release)?;
     let patience = if args.may_add_rows() && output.is_kept_back() { COUNTED_ROWS } else { 0 };
@@ -98,10 +97,9 @@ fn attempt(
         output.write(stream.take())
     };
     if destination.is_terminal() && release == Release::AtOnce {
-        // A bar would be drawn over the rows.
-        table.read(&columns, &Progress::new(None)).try_for_each(take)?;
+        table.scan(&columns).quietly().try_for_each(take)?;
     } else {
-        table.read_with_progress(&columns, |mut batches| batches.try_for_each(&mut take))?;
+        table.scan(&columns).run(|mut batches| batches.try_for_each(&mut take))?;
     }
     stream.close()?;
     output.write(stream.take())?;

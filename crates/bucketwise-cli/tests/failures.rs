@@ -11,6 +11,7 @@ fn messages_name_the_cause() {
     let folder = Folder::new();
     folder.write("cut.parquet", &fs::read(common::SAMPLE).unwrap()[..100_000]);
     folder.write("untimed.csv", "temp,x\n1,2\n");
+    folder.write("coded.csv", "station,temp\n1,2\n");
     let cases = [
         ("nyc.parquet --every 1M --agg temp:max", ""),
         ("nyc.parquet --every 1d --agg temp:max --tz New_York", ""),
@@ -30,6 +31,7 @@ fn messages_name_the_cause() {
         ("- --every 1d --agg x:max", "time,x\n2024-01-01,9 m\n2024-01-01,10 m\n"),
         ("- --every 1d --agg x:first --type x=int", "time,x\n2024-01-01,1\n2024-01-01,x\n"),
         ("group-by nyc.parquet untimed.csv --by station --agg precip:sum", ""),
+        ("group-by nyc.parquet coded.csv --by station --agg temp:max", ""),
         ("missing.csv --every 1d --agg temp:max", ""),
         ("untimed.csv --every 1d --agg temp:max", ""),
         ("nyc.parquet untimed.csv --every 1d --agg temp:max", ""),

@@ -266,3 +266,21 @@ fn rare_times_are_read_or_refused() {
         assert_eq!(outcome.stdout, expected.unwrap_or_default(), "{cells}: {}", outcome.stderr);
     }
 }
+
+#[test]
+fn the_end_of_a_day_is_the_start_of_the_next() {
+    let run = |time| Folder::new().run("- --every 1h --agg x:sum", format!("time,x\n{time},1\n"));
+    for time in ["2024-12-31T24:00:00", "2024-12-31 24:00", "31.12.2024 24:00:00"] {
+        assert_eq!(run(time).stdout, "time,x_sum\n2025-01-01T00:00:00,1\n", "{time}");
+    }
+    assert_eq!(run("2024-12-31 24:01").code, 1);
+}
+
+#[test]
+fn counted_times_may_begin_late() {
+    let text = format!("time,x\n{}1710063000,2\n", ",1\n".repeat(200_000));
+    for flags in ["", " --on time"] {
+        let found = Folder::new().output(&format!("- --every 1h --agg x:sum{flags}"), &*text);
+        assert_eq!(found, "time,x_sum\n2024-03-10T09:00:00,2\n");
+    }
+}

@@ -14,7 +14,7 @@ use crate::{
     collector::Collector,
     ends::{Ends, Stamped},
     sums::{Sum, add_sparsely, merge_sparse},
-    table::{Place, Table, Words, at},
+    table::{Place, Table, Words},
     wide::Wide,
 };
 
@@ -155,17 +155,8 @@ impl Column {
             let kind = word_type.kind();
             if let Some(place) = extent {
                 let keys = keys(level, kind, words, &mut scratch.keys);
-                table.update(
-                    place.0,
-                    slots,
-                    &block.bytes().collect::<Vec<_>>(),
-                    #[inline(always)]
-                    |words, slots, first| {
-                        for (&slot, &key) in slots.iter().zip(&keys[first..first + slots.len()]) {
-                            at::<Extent>(words, slot).merge(Extent::of(key));
-                        }
-                    },
-                );
+                let inputs: Vec<_> = block.bytes().collect();
+                table.feed(place, slots, keys, &inputs, |own, key| own.merge(Extent::of(key)));
             }
             if let Some(ends) = &mut self.ends {
                 ends.update(level, table, slots, Stamped { words, times, first_row });
@@ -180,13 +171,18 @@ impl Column {
         if reads_floats || self.collector.is_some() {
             let [reader, other_reader] = &mut scratch.floats;
             let values = &reader.read(level, &block.array, 0..rows)[..rows];
-            scatter(table, compensated, slots, |row| Compensated::of(values[row]));
-            match moments.and_then(|_| other_reader.remainders(level, &block.array, 0..rows)) {
-                Some(rest) => scatter(table, moments, slots, |row| Moments {
+            if let Some(place) = compensated {
+                table.feed(place, slots, values, &[], |sum, value| *sum = sum.plus(value));
+            }
+            match moments
+                .map(|place| (place, other_reader.remainders(level, &block.array, 0..rows)))
+            {
+                Some((place, Some(rest))) => table.scatter(place, slots, |row| Moments {
                     mean: rest[row],
                     ..Moments::of(values[row])
                 }),
-                None => scatter(table, moments, slots, |row| Moments::of(values[row])),
+                Some((place, None)) => table.feed(place, slots, values, &[], Moments::add),
+                None => {}
             }
             if let Some(weights) = block.partner.as_ref().filter(|_| weighted.is_some()) {
                 let weights = &other_reader.read(level, weights, 0..rows)[..rows];

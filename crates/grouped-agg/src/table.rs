@@ -243,6 +243,30 @@ impl Table {
         );
     }
 
+    /// Calls `take` with the primitive at `place` of each slot, and that row of `values`. `inputs`
+    /// are for [`update`](Self::update).
+    #[inline(always)]
+    pub(crate) fn feed<P: Words, T: Copy>(
+        &mut self,
+        place: Place<P>,
+        slots: &[usize],
+        values: &[T],
+        inputs: &[&[u8]],
+        take: impl Fn(&mut P, T),
+    ) {
+        self.update(
+            place.0,
+            slots,
+            inputs,
+            #[inline(always)]
+            |words, slots, first| {
+                for (&slot, &value) in slots.iter().zip(&values[first..first + slots.len()]) {
+                    take(at(words, slot), value);
+                }
+            },
+        );
+    }
+
     /// Has `update` take the rows in steps: it gets the words from `start` on, some slots, and the
     /// number of the first. A step is short and nearly always of one length, so that it unrolls.
     ///
@@ -264,8 +288,13 @@ impl Table {
         for (step, slots) in steps.iter().enumerate() {
             for input in inputs {
                 let step_bytes = input.len() / (BLOCK_ROWS / STEP_ROWS);
-                prefetch_index(input, input.len() + step * step_bytes);
-                prefetch_index(input, input.len() + step * step_bytes + step_bytes / 2);
+                let next = input.len() + step * step_bytes;
+                prefetch_index(input, next);
+                prefetch_index(input, next + step_bytes / 2);
+                if step_bytes > STEP_ROWS * size_of::<i64>() {
+                    prefetch_index(input, next + step_bytes / 4);
+                    prefetch_index(input, next + step_bytes / 4 * 3);
+                }
             }
             if let Some((later, rest)) = ahead.split_first_chunk::<STEP_ROWS>() {
                 later.iter().for_each(|&slot| prefetch_index(&*words, slot));

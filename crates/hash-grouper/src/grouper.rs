@@ -4,15 +4,11 @@ use std::sync::Arc;
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::DataType;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 
 use crate::{
-    Error, FrozenGrouper, GroupId, Keys, Layout, Options,
-    id::ABSENT,
-    keys::Rows,
-    select::{Selection, Test},
-    spec::Spec,
-    table::Table,
+    Error, FrozenGrouper, GroupId, Keys, Layout, Options, id::ABSENT, new_rows::NewRows,
+    spec::Spec, table::Table,
 };
 
 /// Maps keys to ids that are dense and in first-seen order.
@@ -166,43 +162,5 @@ impl Grouper {
     pub fn freeze(mut self) -> FrozenGrouper {
         self.table.freeze(self.spec.context());
         FrozenGrouper(self)
-    }
-}
-
-/// Finds the rows that began groups, a piece at a time.
-struct NewRows {
-    level: Level,
-    /// The id of the next group.
-    next: u32,
-    rows: Vec<u32>,
-    fresh: Selection,
-}
-
-impl NewRows {
-    fn of(grouper: &Grouper) -> Self {
-        Self {
-            level: grouper.spec.options.simd,
-            next: grouper.len() as u32,
-            rows: Vec::new(),
-            fresh: Selection::default(),
-        }
-    }
-
-    /// Ids are in first-seen order, so a row begins a group if it has the next id.
-    fn note(&mut self, rows: &Rows, ids: &[u32]) {
-        let fresh = self.fresh.select(self.level, ids, Test::AtLeast(self.next));
-        let Some(&last) = fresh.last() else { return };
-        // Unless some new key came twice, they all began groups.
-        if (ids[last as usize] - self.next) as usize == fresh.len() - 1 {
-            self.next += fresh.len() as u32;
-            return rows.extend(fresh, &mut self.rows);
-        }
-        let (mut firsts, mut count) = (vec![0; fresh.len()], 0);
-        for &at in fresh {
-            firsts[count as usize] = at;
-            count = (ids[at as usize] - self.next + 1).max(count);
-        }
-        self.next += count;
-        rows.extend(&firsts[..count as usize], &mut self.rows);
     }
 }

@@ -11,6 +11,7 @@ mod join;
 mod keys;
 mod lanes;
 mod memo;
+mod new_rows;
 mod options;
 mod partition;
 mod runs;

@@ -72,6 +72,18 @@ impl Moments {
         Self { count: 1.0, base: value, ..Self::EMPTY }
     }
 
+    /// Merges [the spread of](Self::of) `value`, in fewer steps.
+    #[inline(always)]
+    pub fn add(&mut self, value: f64) {
+        if self.count == 0.0 {
+            return *self = Self::of(value);
+        }
+        let (count, gap) = (self.count + 1.0, value - self.base - self.mean);
+        let step = gap / count;
+        (self.mean, self.squares) = (self.mean + step, self.squares + step * self.count * gap);
+        self.count = count;
+    }
+
     /// The sample variance of two values or more. NaN if any of them is not finite.
     #[inline(always)]
     pub fn variance(self) -> f64 {

@@ -15,6 +15,9 @@ use crate::Error;
 
 /// No more reaches are remembered, so that adding to them costs little beside a batch of rows.
 const MAX_REACHES: usize = 1 << 15;
+/// Fewer ticks than this divide exactly as floats, which unlike integers divide in vectors. Added
+/// to this number, they are the low bits of the float.
+const EXACT_TICKS: i64 = 1 << 52;
 
 /// Gives each of some times, which may be unsorted or null, the label of its bucket.
 ///
@@ -49,6 +52,26 @@ impl Reach {
             ticks,
             0,
         ))
+    }
+
+    /// The labels of `times`, which it covers and of which none is after `greatest`.
+    fn labels(&self, times: &[i64], greatest: i64) -> Vec<i64> {
+        // The first bucket is taken to be as wide as the others, with any earlier time at its start.
+        let start = i128::from(self.last) + 1 - i128::from(self.width.get());
+        let is_exact = i128::from(greatest.max(self.last)) - start < EXACT_TICKS.into();
+        let Some(start) = i64::try_from(start).ok().filter(|_| is_exact) else {
+            return times.iter().map(|&time| self.label(time)).collect();
+        };
+        let mut labels = vec![0; times.len()];
+        dispatch!(Level::new(), _ => {
+            let (first, width, bias) = (self.label, self.width.get() as f64, EXACT_TICKS as f64);
+            for (label, &time) in labels.iter_mut().zip(times) {
+                let past = f64::from_bits((time.max(start) - start) as u64 | bias.to_bits()) - bias;
+                let ticks = ((past / width).floor() * width + bias).to_bits() - bias.to_bits();
+                *label = first.wrapping_add_unsigned(ticks);
+            }
+        });
+        labels
     }
 }
 
@@ -114,7 +137,7 @@ impl Labeler {
     fn labels(&mut self, ticks: &[i64], [least, greatest]: [i64; 2]) -> Vec<i64> {
         let first = self.find(least).copied().unwrap_or_else(|| self.reach(least));
         if greatest <= first.limit {
-            return ticks.iter().map(|&time| first.label(time)).collect();
+            return first.labels(ticks, greatest);
         }
         let mut strays = Vec::new();
         let label = |(row, &time)| {

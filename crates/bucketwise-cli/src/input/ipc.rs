@@ -6,13 +6,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_array::RecordBatch;
+use arrow_ipc::reader::{FileReader, FileReaderBuilder, StreamReader};
 use arrow_schema::SchemaRef;
 
 use super::{
     Selection,
-    pipeline::{Batches, Tasks},
-    source::Source,
+    guard::{MAX_SCHEMA_LEVELS, unreadable},
+    pipeline::{self, Batches, Tasks},
+    source::{Cursor, Source},
 };
 
 const DAMAGED: &str = "the Arrow file is truncated or damaged";
@@ -25,12 +27,16 @@ pub(super) enum Layout {
 
 impl Layout {
     pub(super) fn of_file(source: &Source) -> Result<Self> {
-        Ok(Self::File(FileReader::try_new(source.cursor(None)?, None).context(DAMAGED)?.schema()))
+        Ok(Self::File(open_file(source.cursor(None)?, FileReaderBuilder::new())?.schema()))
     }
 
     pub(super) fn of_stream(source: &Source) -> Result<Self> {
         source.peek(|bytes| {
-            Ok(Self::Stream(StreamReader::try_new(bytes, None).context(DAMAGED)?.schema()))
+            Ok(Self::Stream(
+                StreamReader::try_new(bytes, None)
+                    .map_err(|error| unreadable(error, DAMAGED))?
+                    .schema(),
+            ))
         })
     }
 
@@ -40,11 +46,11 @@ impl Layout {
     }
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
-        let (columns, progress) = (Some(selection.columns), Some(selection.progress));
+        let (columns, progress) = (selection.columns, Some(selection.progress));
         let reader: Batches = match self {
             Self::File(_) => {
-                let reader =
-                    FileReader::try_new(source.cursor(progress)?, columns).context(DAMAGED)?;
+                let builder = FileReaderBuilder::new().with_projection(columns);
+                let reader = open_file(source.cursor(progress)?, builder)?;
                 Box::new(reader.map(|batch| batch.context(DAMAGED)))
             }
             Self::Stream(_) => read_stream(source.reader(progress)?, columns)?,
@@ -52,23 +58,24 @@ impl Layout {
         // A batch is as large as its writer made it. Slices count against the limit on waiting
         // batches by their rows, so only a few large ones are held.
         let rows = selection.batch_rows;
-        let slices = reader.flat_map(move |batch| match batch {
-            Ok(batch) => {
-                let starts = (0..batch.num_rows()).step_by(rows);
-                starts
-                    .map(|start| Ok(batch.slice(start, rows.min(batch.num_rows() - start))))
-                    .collect()
-            }
-            Err(error) => vec![Err(error)],
-        });
+        let slice = move |batch: RecordBatch| {
+            let starts = (0..batch.num_rows()).step_by(rows);
+            starts.map(|start| batch.slice(start, rows.min(batch.num_rows() - start))).collect()
+        };
+        let slices = reader.flat_map(move |batch| pipeline::each(batch.map(slice)));
         Ok(Box::new(iter::once(Box::new(slices) as Batches)))
     }
 }
 
+fn open_file(file: Cursor, builder: FileReaderBuilder) -> Result<FileReader<Cursor>> {
+    let reader = builder.with_max_footer_fb_depth(MAX_SCHEMA_LEVELS).build(file);
+    reader.map_err(|error| unreadable(error, DAMAGED))
+}
+
 /// The batches of a stream, which must close with its end marker.
-fn read_stream(bytes: Box<dyn Read + Send>, columns: Option<Vec<usize>>) -> Result<Batches> {
+fn read_stream(bytes: Box<dyn Read + Send>, columns: Vec<usize>) -> Result<Batches> {
     let mut reader =
-        StreamReader::try_new(Unending(BufReader::new(bytes)), columns).context(DAMAGED)?;
+        StreamReader::try_new(Unending(BufReader::new(bytes)), Some(columns)).context(DAMAGED)?;
     let mut next = move || {
         let batch = reader.next().transpose().context(DAMAGED)?;
         ensure!(

@@ -9,21 +9,21 @@ mod ipc;
 mod needs;
 mod parquet;
 mod pipeline;
+mod scan;
 mod source;
 
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use bucketwise::Suggestion;
+use bucketwise::{Error, Suggestion, agg_core::common_type};
 
-pub(crate) use self::needs::Needs;
 use self::{
     file::{Format, Input},
     folders::Partition,
     source::Source,
 };
+pub(crate) use self::{needs::Needs, pipeline::Batches, scan::Scan};
 use crate::{failure::WrongCall, progress::Progress, terminal};
 
 /// How often the input may have to be read. A pipe that is needed twice is copied to disk.
@@ -83,7 +83,36 @@ impl Table {
     }
 
     pub(crate) fn schemas(&self) -> Vec<SchemaRef> {
-        self.inputs.iter().map(|input| input.schema()).collect()
+        let mut schemas: Vec<_> = self.inputs.iter().map(|input| input.schema()).collect();
+        schemas.dedup();
+        schemas
+    }
+
+    /// What `open` makes of the schemas. If it fails at a column whose type differs between files,
+    /// the error names two of them.
+    pub(crate) fn plan<T>(&self, open: impl FnOnce(&[SchemaRef]) -> Result<T, Error>) -> Result<T> {
+        open(&self.schemas()).map_err(|error| {
+            let clash = match &error {
+                Error::Values { name, .. }
+                | Error::LossyKey { name, .. }
+                | Error::MixedZones(name) => self.clash(name),
+                _ => None,
+            };
+            clash.into_iter().fold(error.into(), anyhow::Error::context)
+        })
+    }
+
+    /// The first file that has `column`, and the one that is furthest from it in type.
+    fn clash(&self, column: &str) -> Option<String> {
+        let typed = self.inputs.iter().filter_map(|input| {
+            let data_type = input.schema().field_with_name(column).ok()?.data_type().clone();
+            (!data_type.is_null()).then_some((input.source.name(), data_type))
+        });
+        let (file, own) = typed.clone().next()?;
+        let others = typed.filter(|(_, other)| *other != own);
+        let (other_file, other) =
+            others.min_by_key(|(_, other)| common_type(&own, other).is_ok())?;
+        Some(format!("{file} has {own} where {other_file} has {other}"))
     }
 
     /// Fails, naming the file, unless every input has one of `columns`.
@@ -128,32 +157,30 @@ impl Table {
         self.inputs.iter().map(bytes).sum()
     }
 
-    /// The rows of all inputs in order, with those of `columns` that each has.
-    pub(crate) fn read(
-        &self,
-        columns: &[String],
-        progress: &Progress,
-    ) -> impl Iterator<Item = Result<RecordBatch>> + use<> {
-        let batch_rows = pipeline::batch_rows(self.threads, columns.len());
-        let (columns, keys, progress) =
-            (columns.to_vec(), self.needs.keys.clone(), progress.clone());
-        let tasks = self.inputs.clone().into_iter().flat_map(move |input| {
-            let [columns, keys] = [&columns, &keys].map(|names| input.places(names));
-            input.tasks(Selection { columns, keys, batch_rows, progress: progress.clone() })
-        });
-        pipeline::run(Box::new(tasks), self.threads)
+    /// The row groups of all inputs, if they are Parquet and have one for each decoder.
+    pub(crate) fn ample_row_groups(&self) -> Option<usize> {
+        let row_groups = |input: &Arc<Input>| match &input.format {
+            Format::Parquet(layout) => Some(layout.row_groups),
+            Format::Ipc(_) | Format::Csv(_) => None,
+        };
+        let decoders = self.threads.min(pipeline::MAX_DECODERS);
+        let all: Option<usize> = self.inputs.iter().map(row_groups).sum();
+        all.filter(|&all| decoders > 1 && all >= decoders)
     }
 
-    /// Has `work` take what [`read`](Self::read) gives, under a progress bar.
-    pub(crate) fn read_with_progress<T>(
-        &self,
-        columns: &[String],
-        work: impl FnOnce(Box<dyn Iterator<Item = Result<RecordBatch>> + '_>) -> Result<T>,
-    ) -> Result<T> {
-        let progress = Progress::new(self.bytes(columns));
-        let outcome = work(Box::new(self.read(columns, &progress).inspect(|_| progress.reveal())));
-        progress.clear();
-        outcome
+    /// The rows of all inputs in order, with those of `columns` that each has and whose cells
+    /// matter. Those of the first, which is the time or a key, always do.
+    pub(crate) fn scan(&self, columns: &[String]) -> Scan {
+        let matters = |column: &&String| **column == columns[0] || !self.needs.only_sizes(column);
+        let columns: Vec<_> = columns.iter().filter(matters).cloned().collect();
+        let batch_rows = pipeline::batch_rows(self.threads, columns.len());
+        let (keys, progress) = (self.needs.keys.clone(), Progress::new(self.bytes(&columns)));
+        let shared = progress.clone();
+        let tasks = self.inputs.clone().into_iter().flat_map(move |input| {
+            let [columns, keys] = [&columns, &keys].map(|names| input.places(names));
+            input.tasks(Selection { columns, keys, batch_rows, progress: shared.clone() })
+        });
+        Scan { tasks: Box::new(tasks), threads: self.threads, progress }
     }
 
     /// Whether some CSV types rest on the first rows alone, and could be settled by a full pass.
@@ -193,13 +220,15 @@ impl Table {
     }
 
     /// Fails at the value that keeps a CSV column from being the times or numbers that are needed.
-    /// If it can be read in two ways, all rows have their say first.
+    /// If it can be read in two ways, or no times have come yet, all rows have their say first.
     pub(crate) fn check(&mut self) -> Result<()> {
         let checked = self.csv_inputs().try_for_each(|(source, layout)| {
             layout.check(&self.needs).with_context(|| source.name().to_owned())
         });
         let misfit = checked.as_ref().err().and_then(|error| error.downcast_ref::<csv::Misfit>());
-        if misfit.is_some_and(|misfit| misfit.is_doubt) && self.has_guessed_types() {
+        let awaits_times = self.csv_inputs().any(|(_, layout)| layout.awaits_times(&self.needs));
+        let is_open = misfit.map_or(awaits_times, |misfit| misfit.is_doubt);
+        if is_open && self.has_guessed_types() {
             self.settle_types()?;
             return self.check();
         }

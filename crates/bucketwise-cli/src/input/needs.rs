@@ -29,6 +29,13 @@ impl Needs {
         self.columns().any(|name| name == column)
     }
 
+    /// Whether nothing is asked of `column` but the number of its rows.
+    pub(super) fn only_sizes(&self, column: &str) -> bool {
+        let is_size = |agg: &&Agg| agg.column() == column && agg.function() == Function::Size;
+        self.aggs.iter().filter(is_size).count()
+            == self.columns().filter(|&name| name == column).count()
+    }
+
     pub(super) fn are_among(&self, names: &[String]) -> bool {
         self.columns().all(|column| names.iter().any(|name| name == column))
     }

@@ -12,14 +12,14 @@ use arrow_array::RecordBatch;
 use super::backlog;
 
 /// One piece of the input, such as a row group. It does its work as it is iterated.
-pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 pub(super) type Tasks = Box<dyn Iterator<Item = Batches> + Send>;
 
 /// The most decoded data that waits to be aggregated, beyond one batch per decoder. Set by
 /// `benches/peers/command.py`.
 const WAITING_BYTES: usize = 96 << 20;
 /// More decoders than this outrun the one thread that takes their batches.
-const MAX_DECODERS: usize = 8;
+pub(super) const MAX_DECODERS: usize = 8;
 
 /// The rows per batch at which a task's backlog fills, at eight bytes a value.
 pub(super) fn batch_rows(threads: usize, columns: usize) -> usize {
@@ -34,6 +34,11 @@ fn task_bytes(threads: usize) -> usize {
 /// A task of one batch.
 pub(super) fn once(decode: impl FnOnce() -> Result<RecordBatch> + Send + 'static) -> Batches {
     Box::new(iter::once_with(decode))
+}
+
+/// Each of some `batches`, or their failure.
+pub(super) fn each(batches: Result<Vec<RecordBatch>>) -> Vec<Result<RecordBatch>> {
+    batches.map_or_else(|error| vec![Err(error)], |batches| batches.into_iter().map(Ok).collect())
 }
 
 /// Dropping the result stops the decoders without waiting for them, as one may be stuck on a pipe.

@@ -7,7 +7,7 @@ use std::{
 
 use agg_core::{Nan, absent_rows, decode};
 use arrow_array::{Array, ArrayRef, Int64Array, LargeListArray, UInt64Array, cast::AsArray};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef};
 use hash_grouper::{Grouper, Groupings, Keys};
 
@@ -16,8 +16,13 @@ use crate::{
     plan::{Key, Plan, Stage},
 };
 
-/// Recent values are forgotten before they outgrow the cache. Set by `cargo xtask bench survey n_unique`.
+// These are set by `cargo xtask bench survey n_unique`.
+
+/// Recent values are forgotten before they outgrow the cache.
 const RECENT_VALUES: usize = 4096;
+/// A value that comes again in its group is rare at one in this many rows.
+const RARE_REPEATS: usize = 8;
+const SIEVE_SLOTS: usize = 8192;
 
 #[derive(Debug)]
 pub(crate) struct Uniques {
@@ -32,6 +37,8 @@ pub(crate) struct Uniques {
     /// Recent values of groups that came whole, and the last such group that had each.
     recent: Grouper,
     last_owners: Vec<u64>,
+    /// Whether such groups lately had so many values twice that [`colliding_rows`] would spare few.
+    repeats_often: bool,
     nan: Nan,
 }
 
@@ -47,6 +54,7 @@ impl Uniques {
                 by_group: OnceLock::new(),
                 recent: plan.grouper([key.data_type.clone()].into_iter())?,
                 last_owners: Vec::new(),
+                repeats_often: false,
                 nan: plan.settings.options.nan,
             })
         };
@@ -149,25 +157,41 @@ impl Uniques {
     fn count_whole(&mut self, values: ArrayRef, ids: &[u32]) -> Result<(), Error> {
         if self.recent.len() > RECENT_VALUES {
             self.recent.reset();
-            self.recent.reserve(ids.len())?;
             self.last_owners.clear();
         }
         let (values, nulls) = self.with_absent_rows(values)?;
-        let mut value_ids = vec![0_u32; ids.len()];
-        self.recent.consume(Keys::new(&[values]), &mut value_ids)?;
-        self.last_owners.resize(self.recent.len(), u64::MAX);
+        let (values, all_rows) = ([values], BooleanBuffer::new_set(ids.len()));
+        let present = nulls.map_or(all_rows, NullBuffer::into_inner);
         let mut row = 0;
         for run in ids.chunk_by(u32::eq) {
-            let (owner, mut count) = (self.discarded + u64::from(run[0]), 0);
-            for row in (row..row + run.len())
-                .filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
-            {
-                count += i64::from(
-                    mem::replace(&mut self.last_owners[value_ids[row] as usize], owner) != owner,
-                );
-            }
-            (self.counts[run[0] as usize], row) = (count, row + run.len());
+            let count = present.inner().count_set_bits_offset(present.offset() + row, run.len());
+            (self.counts[run[0] as usize], row) = (count as i64, row + run.len());
         }
+        let doubted = if self.repeats_often {
+            present
+        } else {
+            let mut hashes = vec![0; ids.len()];
+            self.recent.hash(&values, 0, &mut hashes)?;
+            &colliding_rows(&hashes, ids) & &present
+        };
+        let rows: Vec<_> = doubted.set_indices_u32().collect();
+        let (keys, mut value_ids) = (Keys::new(&values), vec![0_u32; ids.len()]);
+        let keys = if rows.len() < ids.len() { keys.select(&rows) } else { keys };
+        self.recent.consume(keys, &mut value_ids)?;
+        self.last_owners.resize(self.recent.len(), u64::MAX);
+        let mut repeats = 0;
+        for run in rows.chunk_by(|&a, &b| ids[a as usize] == ids[b as usize]) {
+            let id = ids[run[0] as usize];
+            let owner = self.discarded + u64::from(id);
+            let is_repeat = |&&row: &&u32| {
+                mem::replace(&mut self.last_owners[value_ids[row as usize] as usize], owner)
+                    == owner
+            };
+            let count = run.iter().filter(is_repeat).count();
+            self.counts[id as usize] -= count as i64;
+            repeats += count;
+        }
+        self.repeats_often = repeats * RARE_REPEATS > ids.len();
         Ok(())
     }
 
@@ -176,6 +200,23 @@ impl Uniques {
         let nulls = absent_rows(&values, self.nan);
         Ok((values, nulls))
     }
+}
+
+/// The rows whose hash is like that of another row with their id. The others hold a value that
+/// their group has only once, and need no table to say so.
+fn colliding_rows(hashes: &[u64], ids: &[u32]) -> BooleanBuffer {
+    // Every slot starts at the first row, so the whole first group is marked.
+    let mut latest_rows = vec![0; SIEVE_SLOTS.min(ids.len().next_power_of_two())];
+    let (mask, mut marks) = (latest_rows.len() - 1, BooleanBufferBuilder::new(ids.len()));
+    marks.append_n(ids.len(), false);
+    for (row, (&hash, id)) in hashes.iter().zip(ids).enumerate() {
+        let earlier = mem::replace(&mut latest_rows[hash as usize & mask], row as u32) as usize;
+        if ids[earlier] == *id {
+            marks.set_bit(earlier, true);
+            marks.set_bit(row, true);
+        }
+    }
+    marks.finish()
 }
 
 /// The counts that stored `lists` finish as.

@@ -5,6 +5,7 @@ use arrow_array::{
 };
 use arrow_buffer::{
     ArrowNativeType, BooleanBuffer, Buffer, MutableBuffer, NullBuffer, ScalarBuffer,
+    bit_chunk_iterator::BitChunks,
 };
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
@@ -29,11 +30,14 @@ fn width(data_type: &DataType) -> Option<usize> {
     }
 }
 
-/// The bytes of consecutive `rows` of a primitive array.
+/// The bytes of consecutive `rows` of an array of whole bytes.
 pub(super) fn bytes(array: &dyn Array, rows: &Rows) -> Option<Buffer> {
     let Rows::Range(rows) = rows else { return None };
     downcast_primitive_array! {
         array => Some(array.values().slice(rows.start, rows.len()).into_inner()),
+        DataType::FixedSizeBinary(_) => {
+            Some(array.as_fixed_size_binary().slice(rows.start, rows.len()).into_parts().1)
+        }
         _ => None
     }
 }
@@ -43,8 +47,8 @@ pub(super) fn encode(array: &dyn Array, rows: &Rows, options: &Options, lanes: &
     let (level, floats, data_type) = (options.simd, options.floats, array.data_type());
     let buffer = downcast_primitive_array! {
         array => array.values().inner(),
-        DataType::Boolean => return bits(array.as_boolean().values(), rows, &mut lanes[0]),
-        _ => return wide(array.as_fixed_size_binary().values(), width(data_type).unwrap_or(0), rows, lanes)
+        DataType::Boolean => return bits(level, array.as_boolean().values(), rows, &mut lanes[0]),
+        _ => return wide(level, array.as_fixed_size_binary().values(), width(data_type).unwrap_or(0), rows, lanes)
     };
     let lane = &mut lanes[0];
     match (data_type, width(data_type).unwrap_or(0), rows) {
@@ -64,7 +68,9 @@ pub(super) fn encode(array: &dyn Array, rows: &Rows, options: &Options, lanes: &
         (_, 2, _) => map(level, buffer, rows, lane, |value: i16| value as u64),
         (_, 4, _) => map(level, buffer, rows, lane, |value: i32| value as u64),
         // Day-time intervals are as wide as a lane, but need not be aligned like one.
-        (DataType::Interval(_), bytes, _) | (_, bytes @ 9.., _) => wide(buffer, bytes, rows, lanes),
+        (DataType::Interval(_), bytes, _) | (_, bytes @ 9.., _) => {
+            wide(level, buffer, bytes, rows, lanes)
+        }
         (_, _, Rows::Range(rows)) => {
             lane.share(ScalarBuffer::new(buffer.clone(), rows.start, rows.len()))
         }
@@ -84,13 +90,37 @@ fn map<T: ArrowNativeType>(
     dispatch!(level, _ => rows.gather(values, numbers, &convert));
 }
 
-fn bits(values: &BooleanBuffer, rows: &Rows, lane: &mut Lane) {
-    for (position, number) in lane.fill(rows.len()).iter_mut().enumerate() {
-        *number = values.value(rows.row(position)).into();
-    }
+fn bits(level: Level, values: &BooleanBuffer, rows: &Rows, lane: &mut Lane) {
+    let numbers = lane.fill(rows.len());
+    let Rows::Range(range) = rows else {
+        return (0..)
+            .zip(numbers)
+            .for_each(|(at, number)| *number = values.value(rows.row(at)).into());
+    };
+    let words = BitChunks::new(values.values(), values.offset() + range.start, range.len());
+    dispatch!(level, _ => {
+        for (numbers, word) in numbers.chunks_mut(64).zip(words.iter_padded()) {
+            for (bit, number) in numbers.iter_mut().enumerate() {
+                *number = word >> bit & 1;
+            }
+        }
+    });
 }
 
-fn wide(bytes: &[u8], width: usize, rows: &Rows, lanes: &mut [Lane]) {
+/// The width of most wide keys: decimals and UUIDs.
+fn pairs(level: Level, values: &[[u8; 16]], low: &mut [u64], high: &mut [u64]) {
+    dispatch!(level, _ => {
+        for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(values) {
+            [*low, *high] = bytemuck::cast::<_, [u64; 2]>(value).map(u64::from_le);
+        }
+    });
+}
+
+fn wide(level: Level, bytes: &[u8], width: usize, rows: &Rows, lanes: &mut [Lane]) {
+    if let (16, Rows::Range(rows), [low, high, ..]) = (width, rows, &mut *lanes) {
+        let values = &bytes.as_chunks().0[rows.clone()];
+        return pairs(level, values, low.fill(rows.len()), high.fill(rows.len()));
+    }
     for (start, lane) in (0..width).step_by(8).zip(lanes) {
         for (position, number) in lane.fill(rows.len()).iter_mut().enumerate() {
             let part = &bytes[rows.row(position) * width..][start..width];

@@ -8,6 +8,7 @@ use super::lines::PREFETCH_KEYS;
 pub(super) const CACHED_BYTES: usize = 1 << 20;
 /// Keys to a cache line of 64-bit input.
 const STEP: usize = 8;
+const LINE_BYTES: usize = 64;
 
 /// Writes `load` of each of `keys` to `results`.
 ///
@@ -24,9 +25,7 @@ pub(crate) fn gather<K: Copy, R>(
         (keys.as_chunks::<STEP>(), results.as_chunks_mut::<STEP>());
     let step_bytes = input.len() / steps.len().max(1);
     for (step, (keys, results)) in steps.iter().zip(result_steps).enumerate() {
-        if !input.is_empty() {
-            prefetch_index(input, input.len() + step * step_bytes);
-        }
+        fetch_after(input, step, step_bytes);
         results.iter_mut().zip(keys).for_each(|(result, &key)| *result = load(key));
     }
     result_tail.iter_mut().zip(tail).for_each(|(result, &key)| *result = load(key));
@@ -46,12 +45,21 @@ pub(super) fn gather_far<K: Copy, T: Copy>(
     let (steps, step_bytes) = (ahead.as_chunks::<STEP>().0, input.len() * STEP / keys.len().max(1));
     let pairs = keys.as_chunks::<STEP>().0.iter().zip(results.as_chunks_mut::<STEP>().0);
     for (step, (later, (keys, results))) in steps.iter().zip(pairs).enumerate() {
-        if !input.is_empty() {
-            prefetch_index(input, input.len() + step * step_bytes);
-        }
+        fetch_after(input, step, step_bytes);
         later.iter().for_each(|&key| prefetch_index(items, place(key)));
         results.iter_mut().zip(keys).for_each(|(result, &key)| *result = items[place(key)]);
     }
     let done = steps.len() * STEP;
     gather(&keys[done..], &mut results[done..], &[], |key| items[place(key)]);
+}
+
+/// Asks for one step's share of the bytes after `input`, which is two lines for wide keys.
+#[inline(always)]
+fn fetch_after(input: &[u8], step: usize, step_bytes: usize) {
+    if !input.is_empty() {
+        prefetch_index(input, input.len() + step * step_bytes);
+    }
+    if step_bytes > LINE_BYTES {
+        prefetch_index(input, input.len() + step * step_bytes + LINE_BYTES);
+    }
 }

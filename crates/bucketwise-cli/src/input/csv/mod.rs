@@ -46,6 +46,8 @@ pub(super) struct Layout {
     dialect: Dialect,
     header: Header,
     columns: Vec<Column>,
+    /// For a time column that turns out to be written as numbers.
+    counted_times: Readings,
     is_settled: bool,
 }
 
@@ -55,6 +57,7 @@ impl Layout {
             dialect: Dialect::sniff(source, options)?,
             header: Header::default(),
             columns: Vec::new(),
+            counted_times: Readings::new(&Spelling::of_counted_times(options)),
             is_settled: false,
         };
         source.peek(|bytes| {
@@ -79,14 +82,8 @@ impl Layout {
                 .transpose()?;
             records.iter().for_each(|records| layout.observe(records));
             layout.decide();
-            if let Some((place, records)) = layout.counted_times(needs).zip(records) {
-                let column = &mut layout.columns[place];
-                *column = Column::new(
-                    column.name.clone(),
-                    Role::CountedTime,
-                    Readings::new(&Spelling::of_counted_times(options)),
-                );
-                column.observe(records.column(place));
+            if let Some((place, records)) = layout.turn_to_counted_times(needs).zip(records) {
+                layout.columns[place].observe(records.column(place));
                 layout.decide();
             }
             Ok(())
@@ -120,6 +117,15 @@ impl Layout {
         self.is_settled
     }
 
+    /// Whether the time column is to be found, and can only be one that has been empty so far.
+    pub(super) fn awaits_times(&self, needs: &Needs) -> bool {
+        let kinds = || self.columns.iter().map(|column| column.kind);
+        needs.seeks_times()
+            && !self.is_settled
+            && kinds().any(|kind| kind == Kind::Missing)
+            && !kinds().any(Kind::is_time)
+    }
+
     /// Takes the types of the columns that matter to `needs` from every row.
     pub(super) fn settle(&mut self, source: &Source, needs: &Needs) -> Result<()> {
         let mut blocks = self.dialect.blocks(source.reader(None)?, source);
@@ -145,7 +151,8 @@ impl Layout {
             }
         }
         self.decide();
-        Ok(())
+        // The first rows may have had no times at all.
+        self.turn_to_counted_times(needs).map_or(Ok(()), |_| self.settle(source, needs))
     }
 
     /// Fails at the value that keeps a column from being the times or numbers that are needed.
@@ -211,8 +218,8 @@ impl Layout {
         }
     }
 
-    /// The place of the column that must be the times, although it has numbers.
-    fn counted_times(&self, needs: &Needs) -> Option<usize> {
+    /// Starts afresh on the column that must be the times, if it has numbers. Gives its place.
+    fn turn_to_counted_times(&mut self, needs: &Needs) -> Option<usize> {
         let has_times =
             self.columns.iter().any(|column| column.kind.is_time() || column.is_spoilt_times());
         let is_meant = |column: &Column| match &needs.on {
@@ -224,7 +231,10 @@ impl Layout {
         };
         let mut places = (0..self.columns.len())
             .filter(|&place| is_meant(&self.columns[place]) && is_numbers(&self.columns[place]));
-        places.next().filter(|_| needs.counts_time && places.next().is_none())
+        let place = places.next().filter(|_| needs.counts_time && places.next().is_none())?;
+        let name = self.columns[place].name.clone();
+        self.columns[place] = Column::new(name, Role::CountedTime, self.counted_times.clone());
+        Some(place)
     }
 
     fn parse(&self, block: &Block, places: &[usize], schema: SchemaRef) -> Result<RecordBatch> {

@@ -119,8 +119,16 @@ impl Time {
         // Saves failing at the clocks of twelve hours, which is slow.
         let clocks =
             if rest.iter().any(|byte| b"Mm".contains(byte)) { &CLOCKS } else { &CLOCKS[5..] };
+        // The end of a day is the start of the next.
+        let next_day = rest.strip_prefix(b"24:").map(|rest| [b"00:", rest].concat());
+        let rest = next_day.as_deref().unwrap_or(rest);
         let (clock, len) =
             clocks.iter().find_map(|clock| BrokenDownTime::parse_prefix(clock, rest).ok())?;
+        let clock = clock.to_time().ok()?;
+        let date = match next_day {
+            Some(_) => date.tomorrow().ok().filter(|_| clock == civil::Time::midnight())?,
+            None => date,
+        };
         let offset = match rest[len..].trim_ascii_start() {
             b"" => None,
             b"Z" | b"UTC" | b"GMT" => Some(Offset::UTC),
@@ -129,7 +137,7 @@ impl Time {
                 .find_map(|zone| BrokenDownTime::parse(zone, without_zone_name(text)).ok())?
                 .offset(),
         };
-        Some(Self::new(date, Some(clock.to_time().ok()?), offset))
+        Some(Self::new(date, Some(clock), offset))
     }
 
     /// Digits from the year to the day, hour, minute or second, as in `202403100930`.

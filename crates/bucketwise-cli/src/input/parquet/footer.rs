@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use arrow_ipc::convert::try_schema_from_ipc_buffer;
 use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,9 +17,21 @@ use parquet::{
     schema::types::Type,
 };
 
-use crate::input::source::Cursor;
+use super::{DAMAGED, depth};
+use crate::input::{
+    guard::{MAX_SCHEMA_LEVELS, unreadable},
+    source::Cursor,
+};
 
 pub(super) fn load(file: &Cursor) -> Result<ArrowReaderMetadata> {
+    ensure!(
+        depth::of(file).context(DAMAGED)? <= MAX_SCHEMA_LEVELS,
+        "a column is nested more than the limit of {MAX_SCHEMA_LEVELS} levels deep"
+    );
+    decode(file).map_err(|error| unreadable(error, DAMAGED))
+}
+
+fn decode(file: &Cursor) -> Result<ArrowReaderMetadata> {
     let footer = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
     let fields = meant_fields(&footer)?;
     with_fields(footer, fields)

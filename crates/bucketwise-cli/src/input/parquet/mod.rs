@@ -1,5 +1,6 @@
 //! Parquet, with one task per row group.
 
+mod depth;
 mod footer;
 
 use std::{
@@ -34,16 +35,18 @@ pub(super) struct Layout {
     /// The stored size of each column.
     sizes: Vec<u64>,
     pub(super) rows: Option<usize>,
+    pub(super) row_groups: usize,
 }
 
 impl Layout {
     pub(super) fn read(source: &Source) -> Result<Self> {
-        let footer = footer::load(&source.cursor(None)?).context(DAMAGED)?;
+        let footer = footer::load(&source.cursor(None)?)?;
         let schema = Schema::new(footer.schema().fields().clone());
         Ok(Self {
             schema: schema.into(),
             sizes: column_sizes(&footer),
             rows: footer.metadata().file_metadata().num_rows().try_into().ok(),
+            row_groups: footer.metadata().num_row_groups(),
         })
     }
 
@@ -60,7 +63,7 @@ impl Layout {
     }
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
-        let metadata = footer::load(&source.cursor(None)?).context(DAMAGED)?;
+        let metadata = footer::load(&source.cursor(None)?)?;
         ensure!(
             metadata.schema().fields() == self.schema.fields(),
             "the file changed while it was read"
