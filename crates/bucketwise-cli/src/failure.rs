@@ -13,7 +13,7 @@ use crate::terminal;
 pub(crate) struct WrongCall(pub(crate) String);
 
 /// Where memory is refused, as to a damaged page that claims gigabytes, the runtime says so and
-/// aborts. This makes that an ordinary failure, without a core dump.
+/// aborts. This makes that, and any other abort, exit with 1 and without a core dump.
 pub(crate) fn exit_when_out_of_memory() {
     // Without the handler, the run only ends less tidily.
     _ = register_conditional_shutdown(SIGABRT, 1, Arc::new(true.into()));

@@ -48,8 +48,10 @@ fn rows(count: i64, key: impl Fn(i64) -> i64) -> Vec<Row> {
 fn any_threads_give_the_models_groups() {
     let folder = Folder::new();
     let cases = [
-        (rows(5000, |at| at * 31 % 17 + at / 900), 300),
-        (rows(5000, |at| at), 300),
+        (rows(60_000, |at| at * 31 % 17 + at / 900), 10_000),
+        // Too many keys to fold, and row groups too small.
+        (rows(30_000, |at| at), 10_000),
+        (rows(5000, |at| at % 17), 300),
         // Keys are few at first, and then so many that the states are combined on the way.
         (rows(330_000, |at| if at < 20_000 { at % 5 } else { at % 300_000 }), 20_000),
     ];
@@ -69,8 +71,8 @@ fn any_threads_give_the_models_groups() {
 fn a_sum_overflows_only_if_the_whole_does() {
     let folder = Folder::new();
     let run = |signs: [i64; 2]| {
-        let rows = signs.map(|sign| vec![(Some("a".into()), Some(sign * i64::MAX)); 9]);
-        write(&folder, "a.parquet", &rows.concat(), 9);
+        let rows = signs.map(|sign| vec![(Some("a".into()), Some(sign * i64::MAX)); 9000]);
+        write(&folder, "a.parquet", &rows.concat(), 9000);
         folder.run("group-by a.parquet --by k --agg v:sum --threads 2", "")
     };
     assert_eq!(run([1, -1]).stdout, "k,v_sum\na,0\n");

@@ -9,6 +9,9 @@ use crate::{
     select::{Selection, Test},
 };
 
+/// Above one row of a new group in this many, a vector pass to drop their repeats pays.
+const MANY_FRESH: usize = 4;
+
 pub(crate) struct NewRows {
     pub(crate) level: Level,
     /// The id of the next group.
@@ -39,7 +42,7 @@ impl NewRows {
                 .is_none_or(|&last| (ids[last as usize] - *next) as usize == fresh.len() - 1)
         };
         let mut fresh = self.fresh.select(*level, ids, Test::AtLeast(*next));
-        if !are_firsts(fresh) && 4 * fresh.len() > ids.len() {
+        if !are_firsts(fresh) && MANY_FRESH * fresh.len() > ids.len() {
             fresh = self.fresh.select(*level, rising(*level, ids, rises), Test::AtLeast(*next + 1));
         }
         if are_firsts(fresh) {

@@ -12,7 +12,7 @@ mod pipeline;
 mod scan;
 mod source;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use arrow_schema::SchemaRef;
@@ -82,10 +82,10 @@ impl Table {
         Ok(table)
     }
 
+    /// Each once, in the order of the inputs.
     pub(crate) fn schemas(&self) -> Vec<SchemaRef> {
-        let mut schemas: Vec<_> = self.inputs.iter().map(|input| input.schema()).collect();
-        schemas.dedup();
-        schemas
+        let (schemas, mut seen) = (self.inputs.iter().map(|input| input.schema()), HashSet::new());
+        schemas.filter(|schema| seen.insert(schema.clone())).collect()
     }
 
     /// What `open` makes of the schemas. If it fails at a column whose type differs between files,

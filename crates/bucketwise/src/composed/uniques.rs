@@ -22,6 +22,7 @@ use crate::{
 const RECENT_VALUES: usize = 4096;
 /// A value that comes again in its group is rare at one in this many rows.
 const RARE_REPEATS: usize = 8;
+/// The hashes that [`colliding_rows`] tells apart. Their table fits the first-level cache.
 const SIEVE_SLOTS: usize = 8192;
 
 #[derive(Debug)]
