@@ -8,7 +8,7 @@ use arrow_array::{
 };
 use arrow_buffer::NullBuffer;
 use bucketwise::{Rule, Span};
-use rand::{Rng, SeedableRng, rngs::SmallRng};
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
 /// The rows of every cell in the matrix.
 pub(crate) const ROWS: usize = 1_000_000;

@@ -6,7 +6,7 @@ use arrow_array::{types::*, *};
 use arrow_buffer::{NullBuffer, OffsetBuffer, i256};
 use arrow_cast::cast;
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 
 use crate::{model::storage, pick};
 

@@ -1,6 +1,6 @@
 //! Buckets by brute force: list every edge, and look each row up.
 
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 
 use crate::pick;
 

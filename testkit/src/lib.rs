@@ -13,7 +13,7 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 use fearless_simd::Level;
 use proptest::test_runner::{Config, RngSeed};
-use rand::{Rng, SeedableRng, rngs::SmallRng};
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
 /// Every SIMD level that this machine can run, best first.
 pub fn simd_levels() -> Vec<Level> {

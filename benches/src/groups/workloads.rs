@@ -5,7 +5,7 @@ use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 use arrow_array::*;
 use arrow_select::take::{take, take_record_batch};
 use bucketwise::{Agg, Aggregated, GroupBy, Resample};
-use rand::{Rng, SeedableRng, distr::Alphanumeric, rngs::SmallRng, seq::SliceRandom};
+use rand::{RngExt, SeedableRng, distr::Alphanumeric, rngs::SmallRng, seq::SliceRandom};
 
 use crate::workload::Spacing;
 

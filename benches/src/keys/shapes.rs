@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::*;
 use arrow_schema::DataType;
 use arrow_select::take::take;
-use rand::{Rng, SeedableRng, distr::Alphanumeric, rngs::SmallRng};
+use rand::{RngExt, SeedableRng, distr::Alphanumeric, rngs::SmallRng};
 
 use crate::workload::with_nulls;
 

@@ -213,7 +213,7 @@ impl Entries for Collected {
     }
 
     fn groups(&self) -> Option<usize> {
-        Some(self.lens.len()).filter(|_| self.lens.iter().sum::<usize>() == self.values.len())
+        (self.lens.iter().sum::<usize>() == self.values.len()).then_some(self.lens.len())
     }
 
     fn memory_usage(&self) -> usize {

@@ -141,7 +141,7 @@ impl FromStr for Function {
         if let Some(rest) =
             name.strip_prefix("quantile").filter(|rest| !rest.starts_with(char::is_alphabetic))
         {
-            let number = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+            let number = rest.strip_circumfix('(', ')');
             let fraction = number.and_then(|number| Fraction::new(number.trim().parse().ok()?));
             return fraction.map(Self::Quantile).ok_or_else(|| Error::Quantile(name.to_owned()));
         }

@@ -92,7 +92,7 @@ impl Picks {
     pub fn of(array: ArrayRef, stamps: Option<Vec<Stamp>>) -> Self {
         let mut picks = Self { stamps, ..Self::new(array.data_type()) };
         let source = picks.hold(&array);
-        picks.rows = (0..array.len()).map(|row| Pick { source, row }).collect();
+        picks.rows = Vec::from_fn(array.len(), |row| Pick { source, row });
         if let Some(nulls) = array.logical_nulls() {
             (!nulls.inner()).set_indices().for_each(|row| picks.rows[row] = Pick::NONE);
         }

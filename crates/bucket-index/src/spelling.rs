@@ -44,7 +44,7 @@ impl Spelling {
         }
         let (sign, mut rest) = match text.strip_prefix('-') {
             Some(rest) => (-1, rest),
-            None => (1, text.strip_prefix('+').unwrap_or(text)),
+            None => (1, text.trim_prefix('+')),
         };
         // pandas lets a lone unit stand for one of it.
         let mut sum = Self::term(&mut rest, "1")?;
@@ -143,7 +143,7 @@ fn unit(name: &str) -> Result<Unit, Hint> {
 }
 
 fn plain_unit(name: &str) -> Result<Unit, Hint> {
-    let word = if name.len() > 3 { name.strip_suffix('s').unwrap_or(name) } else { name };
+    let word = if name.len() > 3 { name.trim_suffix('s') } else { name };
     Ok(match word {
         "ns" | "nanosecond" => Unit::Nanos(1),
         "us" | "µs" | "μs" | "microsecond" => Unit::Nanos(1_000),

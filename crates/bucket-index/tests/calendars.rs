@@ -9,7 +9,7 @@ use arrow_array::{
 use arrow_schema::{DataType, TimeUnit};
 use bucket_index::{Error, Grid, GridSpec, Indexer, Labeler, OrderCheck, Search, Side, Times};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 use testkit::{
     calendar::{Scenario, transitions, zones},
     pick,
@@ -183,7 +183,7 @@ proptest! {
         const CYCLE_DAYS: i64 = 146_097;
         let rng = &mut testkit::rng(seed);
         let spec = GridSpec::new(pick(rng, &["1d", "1w", "W-FRI", "1mo", "ME", "1q", "YE-JUN", "B"]).parse().unwrap());
-        let spec = GridSpec { label: Some(Side::Right).filter(|_| rng.random()), ..spec };
+        let spec = GridSpec { label: rng.random::<bool>().then_some(Side::Right), ..spec };
         let (data_type, day, ends) = pick(rng, &[
             (DataType::Timestamp(TimeUnit::Second, None), 86_400, [i64::MIN, i64::MAX]),
             (DataType::Date32, 1, [i32::MIN.into(), i32::MAX.into()]),

@@ -9,7 +9,7 @@ use bucket_index::{
     Span, Times,
 };
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
+use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
     grid::{Sides, fixed_label, group, listed_label, sorted_times},
     pick,

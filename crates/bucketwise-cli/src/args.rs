@@ -1,6 +1,6 @@
 //! The command line, and its translation into a request.
 
-use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr};
+use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use arrow_schema::DataType;
 use bucketwise::{
@@ -104,9 +104,9 @@ pub(crate) struct ResampleArgs {
 struct NamedFill(Option<String>, Fill);
 
 impl FromStr for NamedFill {
-    type Err = Infallible;
+    type Err = !;
 
-    fn from_str(text: &str) -> Result<Self, Infallible> {
+    fn from_str(text: &str) -> Result<Self, !> {
         Ok(match text.split_once('=').filter(|_| !text.starts_with("constant(")) {
             Some((name, fill)) => Self(Some(name.to_owned()), fill.parse()?),
             None => Self(None, text.parse()?),

@@ -31,7 +31,7 @@ fn model(rows: &[Row]) -> String {
         let values = || members.iter().filter_map(|&at| rows[at].1);
         let [first, last, sum] =
             [values().next(), values().next_back(), values().reduce(|a, b| a + b)]
-                .map(|value| value.map(|value| value.to_string()).unwrap_or_default());
+                .map(|value| value.map_or_default(|value| value.to_string()));
         let key = rows[members[0]].0.as_deref().unwrap_or_default();
         format!("{key},{},{first},{last},{sum}\n", members.len())
     };

@@ -15,7 +15,7 @@ use datafusion::{
     prelude::{SessionConfig, col},
 };
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 use testkit::pick;
 
 const KEYS: &[&str] = &[

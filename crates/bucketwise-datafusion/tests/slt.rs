@@ -15,7 +15,7 @@ use datafusion::{
     logical_expr::{DdlStatement, Expr, LogicalPlan},
     prelude::SessionConfig,
 };
-use rand::Rng;
+use rand::RngExt;
 use sqllogictest::{DefaultColumnType, Record};
 
 /// A file is run if its name has one of these.

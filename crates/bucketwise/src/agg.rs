@@ -36,7 +36,7 @@ impl Agg {
     ///
     /// There is no such function, or its argument is missing or out of range.
     pub fn parse(column: impl Into<String>, function: &str) -> Result<Self, Error> {
-        let weight = function.strip_prefix(WMEAN).and_then(|rest| rest.strip_suffix(')'));
+        let weight = function.strip_circumfix(WMEAN, ')');
         match (weight, function.parse()) {
             (Some(weight), _) => Ok(Self::wmean(column, weight)),
             (None, Ok(Function::WMean)) => Err(Error::Parse {

@@ -1,6 +1,6 @@
 //! Stops long work when the caller asks.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, mem::DropGuard, rc::Rc};
 
 use crate::Error;
 
@@ -26,15 +26,8 @@ thread_local! {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn interruptible<R>(should_stop: impl Fn() -> bool + 'static, work: impl FnOnce() -> R) -> R {
-    struct Restore(Option<Question>);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            SHOULD_STOP.set(self.0.take());
-        }
-    }
-
-    let _outer = Restore(SHOULD_STOP.replace(Some(Rc::new(should_stop))));
+    let outer = SHOULD_STOP.replace(Some(Rc::new(should_stop)));
+    let _restore = DropGuard::new(outer, |outer| SHOULD_STOP.set(outer));
     work()
 }
 

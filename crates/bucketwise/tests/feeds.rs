@@ -1,6 +1,6 @@
 //! When a stream gives its windows and fills, and what it refuses.
 
-use std::sync::Arc;
+use std::{assert_matches, sync::Arc};
 
 use arrow_array::{cast::AsArray, types::Int64Type, *};
 use bucketwise::{Error, Fill, Moment, Order, Resample, ResampleStream};
@@ -50,7 +50,7 @@ fn a_window_is_given_once_it_is_over() {
     assert_eq!(taken(stream), "0:15");
     stream.close().unwrap();
     assert_eq!(taken(stream), "10:15");
-    assert!(matches!(stream.push(&rows(&[])), Err(Error::StreamClosed)));
+    assert_matches!(stream.push(&rows(&[])), Err(Error::StreamClosed));
 }
 
 #[test]
@@ -60,8 +60,8 @@ fn an_idle_feed_is_filled_up_to_its_clock_if_it_has_an_end() {
     stream.advance(35).unwrap();
     assert_eq!(taken(stream), "10:12 10:1 20:1 20:12");
     stream.advance(1 << 60).unwrap();
-    assert!(matches!(stream.take().next(), Some(Err(Error::TooManyBuckets { .. }))));
-    assert!(matches!(stream.push(&rows(&[])), Err(Error::StreamFailed)));
+    assert_matches!(stream.take().next(), Some(Err(Error::TooManyBuckets { .. })));
+    assert_matches!(stream.push(&rows(&[])), Err(Error::StreamFailed));
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn the_limit_counts_from_all_rows_if_they_are_known() {
     assert_eq!(after(stream, &[(1, "a"), (31, "a"), (41, "a")]), "0:1 10:- 20:- 30:31");
     let stream = &mut open(request.start(Moment::Ticks(0)).end(Moment::Ticks(60)));
     stream.expect_rows(5);
-    assert!(matches!(stream.take().next(), Some(Err(Error::TooManyBuckets { rows: 6, .. }))));
+    assert_matches!(stream.take().next(), Some(Err(Error::TooManyBuckets { rows: 6, .. })));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use arrow_cast::cast;
 use arrow_schema::DataType;
 use bucketwise::{Error, Fill, Moment, Nan, Order, Resample, Side};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
+use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
     calendar::{Scenario, Window},
     model, pick,
@@ -95,7 +95,7 @@ impl Case {
         Self {
             limit: pick(rng, &[None, None, Some(0), Some(1), Some(3)])
                 .filter(|_| all.is_some() || !named.is_empty()),
-            bounds: bounds.map(|bound| Some(bound).filter(|_| rng.random_ratio(1, 3))),
+            bounds: bounds.map(|bound| rng.random_ratio(1, 3).then_some(bound)),
             min_count: pick(rng, &[0, 1, 1, 2]),
             scenario,
             rows,
@@ -218,7 +218,7 @@ impl Case {
         let fill = named(name)
             .or(named(name.split('_').next().unwrap()))
             .or(self.all.as_ref().filter(|_| number > 2));
-        let blank = Some(0.0).filter(|_| number < 2 || (name == "sum" && self.min_count == 0));
+        let blank = (number < 2 || (name == "sum" && self.min_count == 0)).then_some(0.0);
         let limit = self.limit.unwrap_or(usize::MAX);
         let value = |number: usize| move |place: usize| Some((place, series[place]?[number]?));
         let (earlier, later) = (

@@ -1,6 +1,6 @@
 //! Uneven inputs, the stream's life cycle, and errors.
 
-use std::sync::Arc;
+use std::{assert_matches, sync::Arc};
 
 use arrow_array::*;
 use bucketwise::{Error, Order, Resample};
@@ -62,7 +62,7 @@ fn a_zone_settles_batches_in_different_zones() {
     let zoned =
         |zone| batch([("time", Arc::new(TimestampSecondArray::from(vec![0]).with_timezone(zone)))]);
     let batches = [zoned("Asia/Tokyo"), zoned("Europe/Paris")];
-    assert!(matches!(minutes(&["time:size"]).run(&batches), Err(Error::MixedZones(_))));
+    assert_matches!(minutes(&["time:size"]).run(&batches), Err(Error::MixedZones(_)));
     let result = minutes(&["time:size"]).tz("Asia/Tokyo".parse().unwrap()).run(&batches).unwrap();
     assert_eq!(&result.batches[0]["time_size"], &integers(&[2]));
 }
@@ -140,8 +140,8 @@ fn a_sorted_stream_lets_go_of_its_input() {
 fn a_stream_that_overflowed_says_so_again() {
     let input = rows(&[0, 1, 60], &[i64::MAX, 1, 0]);
     let mut stream = minutes(&["x:sum"]).order(Order::Sorted).stream(&[input.schema()]).unwrap();
-    assert!(matches!(stream.push(&input), Err(Error::Overflow { .. })));
-    assert!(matches!(stream.finish(), Err(Error::StreamFailed)));
+    assert_matches!(stream.push(&input), Err(Error::Overflow { .. }));
+    assert_matches!(stream.finish(), Err(Error::StreamFailed));
 }
 
 #[test]
@@ -212,7 +212,7 @@ fn the_names_of_utc_are_one_zone() {
     let result = request.run(&["+00:00", "UTC", "Etc/UTC"].map(zoned)).unwrap();
     assert_eq!(&result.batches[0]["time_size"], &integers(&[3]));
     for zone in ["Europe/London", "Africa/Abidjan", "+01:00"] {
-        assert!(matches!(request.run(&["UTC", zone].map(zoned)), Err(Error::MixedZones(_))));
+        assert_matches!(request.run(&["UTC", zone].map(zoned)), Err(Error::MixedZones(_)));
     }
 }
 

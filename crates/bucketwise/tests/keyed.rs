@@ -1,11 +1,11 @@
 //! `distinct`, `is_in` and `join` over record batches.
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{assert_matches, num::NonZeroUsize, sync::Arc};
 
 use arrow_array::{cast::AsArray, types::Int64Type, *};
 use bucketwise::{How, Join, NullPolicy, distinct, is_in};
 use proptest::prelude::*;
-use rand::Rng;
+use rand::RngExt;
 
 fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
@@ -110,7 +110,7 @@ fn list_keys_lose_no_digits_either() {
     let floats =
         ListArray::from_iter_primitive::<types::Float64Type, _, _>([Some([Some(2_f64.powi(53))])]);
     let outcome = is_in(&[Arc::new(integers)], &[Arc::new(floats)], NullPolicy::Match);
-    assert!(matches!(outcome, Err(bucketwise::Error::LossyKey { .. })));
+    assert_matches!(outcome, Err(bucketwise::Error::LossyKey { .. }));
 }
 
 #[test]

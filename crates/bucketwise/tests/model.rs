@@ -13,7 +13,7 @@ use bucketwise::{
 };
 use common::{count, cut, merge_somehow, run_somehow, states_somehow, tuning};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
+use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use testkit::{
     arrays,
     grid::{Sides, fixed_label, sorted_times},

@@ -4,7 +4,7 @@ use std::{str::FromStr, sync::Arc};
 
 use bucketwise::{Agg, Resample, arrow_array::*};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 use testkit::pick;
 
 const NUMBERS: &[&str] = &[

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray, UInt32Array};
 use arrow_schema::DataType;
 use grouped_agg::{Aggregator, Error, Function, Nan, Options, Plan, Values};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
+use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use testkit::{arrays, model, pick};
 
 /// Ids that are uniform, in runs, or mostly of one group.

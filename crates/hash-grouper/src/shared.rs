@@ -194,7 +194,7 @@ impl SharedGrouper {
             .try_reserve(new)
             .map_err(|_| Error::OutOfMemory { bytes: new * size_of::<u32>() })?;
         let claim = |groups: usize| Some(groups + new).filter(|&groups| groups <= limit);
-        let first = self.groups.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim);
+        let first = self.groups.try_update(Ordering::Relaxed, Ordering::Relaxed, claim);
         let first = first.map_err(|_| Error::TooManyGroups { limit })?;
         shard.ids.extend(first as u32..(first + new) as u32);
         Ok(())

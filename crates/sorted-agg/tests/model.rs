@@ -8,7 +8,7 @@ use arrow_array::{
 use arrow_schema::{DataType, Field};
 use arrow_select::{concat::concat, nullif::nullif};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 use sorted_agg::{
     Aggregator, Chunk, Error, Function, Nan, Offsets, Options, Plan, Seam, SimdLevel,
 };

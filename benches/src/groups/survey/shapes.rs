@@ -6,7 +6,7 @@ use arrow_array::{types::Int64Type, *};
 use arrow_cast::cast;
 use arrow_schema::DataType;
 use arrow_select::nullif::nullif;
-use rand::{Rng, SeedableRng, rngs::SmallRng};
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
 use crate::workload::Spacing;
 

@@ -1,6 +1,6 @@
 //! Fills as they are asked for, and what they mean for each output.
 
-use std::{convert::Infallible, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
 use agg_core::WordType;
 use arrow_array::{
@@ -35,10 +35,10 @@ pub enum Fill {
 }
 
 impl FromStr for Fill {
-    type Err = Infallible;
+    type Err = !;
 
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        let quoted = text.strip_prefix("constant(").and_then(|rest| rest.strip_suffix(')'));
+    fn from_str(text: &str) -> Result<Self, !> {
+        let quoted = text.strip_circumfix("constant(", ')');
         Ok(match text {
             "null" => Self::Null,
             "previous" => Self::Previous,

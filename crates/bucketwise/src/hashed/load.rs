@@ -77,7 +77,7 @@ impl Load {
     /// The rows that belong to each of `count` shards. `hasher` is any table for these keys.
     pub(super) fn deal(&self, hasher: &Grouper, count: usize) -> Result<Vec<UInt32Array>, Error> {
         let (kept, room) = (self.kept(), self.piece.rows.len() * 9 / (8 * count));
-        let mut hands: Vec<_> = (0..count).map(|_| Vec::with_capacity(room)).collect();
+        let mut hands = Vec::from_fn(count, |_| Vec::with_capacity(room));
         hasher.partition(self.keys(kept.as_ref()), DEALING_SEED, &mut hands)?;
         Ok(hands.into_iter().map(UInt32Array::from).collect())
     }

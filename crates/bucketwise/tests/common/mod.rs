@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use arrow_array::RecordBatch;
 use bucketwise::{Aggregated, Error, Resample, Search, Tuning};
-use rand::{Rng, rngs::SmallRng, seq::SliceRandom};
+use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use testkit::pick;
 
 pub(crate) fn count(rng: &mut SmallRng, choices: &[usize]) -> NonZeroUsize {

@@ -34,7 +34,7 @@ impl Extent {
 
     /// Enough for a quarter more, so that a drifting lane is packed again only as it multiplies.
     fn bits(self) -> u32 {
-        u64::BITS - self.span().saturating_add(self.span() / 4).leading_zeros()
+        self.span().saturating_add(self.span() / 4).bit_width()
     }
 }
 

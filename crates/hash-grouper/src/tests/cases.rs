@@ -1,6 +1,6 @@
 //! Kinds of input that break hash tables, at every SIMD level and in every layout.
 
-use std::{num::NonZeroUsize, sync::Arc};
+use std::{assert_matches, num::NonZeroUsize, sync::Arc};
 
 use arrow_array::{types::*, *};
 use arrow_buffer::NullBuffer;
@@ -190,7 +190,7 @@ fn strings_past_one_array_come_in_several() {
     options.switches.array_bytes = 10_200;
     let mut grouper = grouper(&strings, options);
     consume(&mut grouper, &strings);
-    assert!(matches!(grouper.uniques(), Err(Error::TooLarge)));
+    assert_matches!(grouper.uniques(), Err(Error::TooLarge));
     let batches = grouper.drain(NonZeroUsize::MAX).map(|batch| batch.unwrap().remove(0));
     assert!(
         batches.eq([(0, 10), (10, 10), (20, 1)].map(|(start, len)| strings[0].slice(start, len)))
@@ -217,7 +217,7 @@ fn nesting_stops_at_the_limit() {
     };
     let mut grouper = Grouper::new(&[nested(64)]).unwrap();
     assert_eq!(consume(&mut grouper, &[new_null_array(&nested(64), 2)]), [0, 0]);
-    assert!(matches!(Grouper::new(&[nested(65)]), Err(Error::TooDeep { .. })));
+    assert_matches!(Grouper::new(&[nested(65)]), Err(Error::TooDeep { .. }));
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn a_refused_key_does_not_stand_in_the_way_of_others() {
     consume(&mut grouper, &first);
     let no_more = Options::default().max_bytes(grouper.memory_usage());
     grouper.spec = Spec::new(&[DataType::Int64], no_more).unwrap();
-    assert!(matches!(grouper.populate(&keys(vec![i64::MAX])), Err(Error::OutOfMemory { .. })));
+    assert_matches!(grouper.populate(&keys(vec![i64::MAX])), Err(Error::OutOfMemory { .. }));
     assert_eq!(consume(&mut grouper, &keys(vec![1])), [20_000]);
 }
 
@@ -284,7 +284,7 @@ fn maps_go_by_their_entries_in_order() {
 
 #[test]
 fn short_strings_of_any_lengths_come_back_in_every_layout() {
-    use rand::Rng;
+    use rand::RngExt;
     let rng = &mut testkit::rng(1);
     for (options, longest) in every_setting().into_iter().zip([0, 7, 8, 12, 13, 15, 16].repeat(9)) {
         let mut text =

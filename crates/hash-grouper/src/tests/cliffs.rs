@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, StringArray, UInt64Array};
 use arrow_schema::DataType;
-use rand::Rng;
+use rand::RngExt;
 
 use super::PROBES;
 use crate::{Grouper, Layout, Options, Scratch, table::hash::mix};

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, UInt32Array};
 use arrow_schema::DataType;
 use arrow_select::{concat::concat, take::take};
 use proptest::prelude::*;
-use rand::{Rng, rngs::SmallRng};
+use rand::{RngExt, rngs::SmallRng};
 use testkit::{
     arrays,
     keys::{Equality, Key, keys_of},
