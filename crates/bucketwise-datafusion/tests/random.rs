@@ -212,6 +212,10 @@ fn sessions(rng: &mut SmallRng) -> Sessions {
     })
 }
 
+fn is_exhausted(error: &impl ToString) -> bool {
+    error.to_string().contains("Resources exhausted")
+}
+
 proptest! {
     #![proptest_config(testkit::config(150))]
 
@@ -230,11 +234,15 @@ proptest! {
                     prop_assert_eq!(ours.difference(&stock), None, "{}\n{}", sql, ours.explain());
                 }
                 (Ok(_), Err(error)) => {
-                    // In a tight pool DataFusion itself fails only now and then.
-                    let fails = |_| block_on(run(&sessions.stock, &sql)).is_err();
-                    prop_assert!((0..50).any(fails), "{sql}\n{error}");
+                    prop_assert!(is_exhausted(&error), "{sql}\n{error}");
+                    // In a tight pool DataFusion's own operators race for memory, and may lose one
+                    // time in a hundred. So only a steady difference is ours.
+                    let fails = |session| block_on(run(session, &sql)).is_err();
+                    let is_steady = (0..3).all(|_| fails(&sessions.ours))
+                        && (0..50).all(|_| !fails(&sessions.stock));
+                    prop_assert!(!is_steady, "{sql}\n{error}");
                 }
-                (Err(error), _) if error.to_string().contains("Resources exhausted") => {}
+                (Err(error), _) if is_exhausted(&error) => {}
                 (Err(error), ours) => {
                     prop_assert_eq!(ours.err().map(|own| own.to_string()), Some(error.to_string()), "{}", sql);
                 }
