@@ -67,6 +67,8 @@ def survey(job: Job, folder: str) -> int:
 
     source, target = f"{folder}/source.parquet", f"{folder}/target.parquet"
     pq.write_table(job.table, source)
+    # Otherwise the command's sync of its result would wait for the source.
+    os.sync()
     report("command", best_millis(command(job, source, target), expected, pace=BRISK))
     on_file: dict[str, Engine] = {
         "polars-file": lambda job: frames.polars_on_file(job, source, target),
