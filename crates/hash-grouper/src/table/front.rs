@@ -12,13 +12,23 @@
 //! stored key is read. Of the keys that want one pair the earliest two keep it, since early keys
 //! tend to be the common ones. The others mark it as shared, and are left to the lines. At the
 //! highest load, a quarter, 1.4% of the pairs are shared, and only those let an absent key pass.
+//!
+//! Where one-word keys lie within 2^32 of one another, hashes and slots have 32 bits. That halves
+//! the array, and a vector holds twice as many.
+
+use std::hint::select_unpredictable;
 
 use bucketwise_pages::Pages;
+use bytemuck::Pod;
 use fearless_simd::{Level, dispatch};
+use num_traits::{AsPrimitive, PrimInt};
 
 use super::{
+    Context, Probe,
     budget::Budget,
     gather::{CACHED_BYTES, gather, gather_far},
+    hash::mix_narrow,
+    store::Store,
 };
 use crate::{
     id::{ABSENT, UNSURE},
@@ -33,88 +43,189 @@ const CACHED_PAIRS: usize = 1 << 14;
 
 #[derive(Debug)]
 pub(super) struct Front {
-    pairs: Pages<[u64; 2]>,
+    pairs: Width,
+    /// The table's.
+    seed: u64,
     len: usize,
 }
 
+#[derive(Debug)]
+enum Width {
+    Wide(Pairs<u64>),
+    /// Each key's word is less than 2^32 above the base.
+    Narrow {
+        base: u64,
+        pairs: Pairs<u32>,
+    },
+}
+
 impl Front {
-    /// An empty front that suits `keys` keys, unless memory is refused.
-    pub(super) fn new(keys: usize, budget: &mut Budget) -> Option<Self> {
-        Some(Self { pairs: budget.zeroed(Self::pairs_for(keys)).ok()?, len: 0 })
+    /// An empty front that suits the keys of `store`, unless memory is refused.
+    pub(super) fn new(store: &Store, seed: u64, budget: &mut Budget) -> Option<Self> {
+        let len = pairs_for(store.len);
+        let pairs = match narrow_base(store) {
+            Some(base) => Width::Narrow { base, pairs: Pairs(budget.zeroed(len).ok()?) },
+            None => Width::Wide(Pairs(budget.zeroed(len).ok()?)),
+        };
+        Some(Self { pairs, seed, len: 0 })
     }
 
-    /// The keys that it has been given.
-    pub(super) fn len(&self) -> usize {
-        self.len
+    /// Whether it can be [extended](Self::extend) to all keys of `store`.
+    pub(super) fn suits(&self, store: &Store) -> bool {
+        match &self.pairs {
+            Width::Wide(pairs) => pairs.0.len() == pairs_for(store.len),
+            Width::Narrow { base, pairs } => {
+                pairs.0.len() == pairs_for(store.len)
+                    && store.used_rows()[self.len..].iter().all(|&word| is_near(word, *base))
+            }
+        }
     }
 
-    pub(super) fn suits(&self, keys: usize) -> bool {
-        Self::pairs_for(keys) == self.pairs.len()
+    /// Whether it goes by the table's hashes, rather than by its own.
+    pub(super) fn needs_hashes(&self) -> bool {
+        matches!(self.pairs, Width::Wide(_))
     }
 
     pub(super) fn is_cached(&self) -> bool {
-        self.pairs.bytes() <= CACHED_BYTES
+        self.bytes() <= CACHED_BYTES
     }
 
     pub(super) fn allocated_bytes(&self) -> usize {
-        size_of::<Self>() + self.pairs.bytes()
+        size_of::<Self>() + self.bytes()
     }
 
-    /// Adds the keys of the next ids.
-    pub(super) fn extend(&mut self, hashes: &[u64]) {
-        let (bits, pairs) = (self.pairs.len().ilog2(), &mut *self.pairs);
-        for (&hash, number) in hashes.iter().zip(self.len as u64 + 1..) {
-            let pair = &mut pairs[(hash >> (u64::BITS - bits)) as usize];
-            let slot = &mut pair[usize::from(pair[0] != 0)];
-            *slot = std::hint::select_unpredictable(
-                *slot == 0,
-                hash << bits | number,
-                *slot | shared(bits),
-            );
+    /// Adds the keys of `store` that it lacks.
+    pub(super) fn extend(&mut self, context: Context, store: &Store) {
+        let (seed, start) = (self.seed, std::mem::replace(&mut self.len, store.len));
+        match &mut self.pairs {
+            _ if start == store.len => {}
+            Width::Wide(pairs) => store.for_each_hash(context, seed, start, |first, hashes| {
+                pairs.extend(first, hashes.iter().copied());
+            }),
+            Width::Narrow { base, pairs } => {
+                let hash = |word: &u64| mix_narrow(seed, word.wrapping_sub(*base) as u32);
+                pairs.extend(start, store.used_rows()[start..].iter().map(hash));
+            }
         }
-        self.len += hashes.len();
     }
 
-    /// For each hash, the id of the key that has it, or `ABSENT`, or `UNSURE` if the lines must say.
-    pub(super) fn read(
+    /// Gives each key the id of one with its hash, or `ABSENT`, or `UNSURE` if the lines must say.
+    pub(super) fn read(&self, level: Level, input: &[u8], probe: &mut Probe) {
+        let Probe { ids, words, hashes, narrow_hashes, stored, len, .. } = probe;
+        let ids = room(ids, *len);
+        match &self.pairs {
+            Width::Wide(pairs) => pairs.read(level, &hashes[..*len], input, stored, ids),
+            &Width::Narrow { base, ref pairs } => {
+                let (words, hashes) = (&words[..*len], room(narrow_hashes, *len));
+                let are_near = hash_narrowly(level, self.seed, base, words, hashes);
+                pairs.read(level, hashes, input, stored, ids);
+                if !are_near {
+                    dispatch!(level, _ => {
+                        for (id, &word) in ids.iter_mut().zip(words) {
+                            *id = if is_near(word, base) { *id } else { ABSENT };
+                        }
+                    });
+                }
+            }
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match &self.pairs {
+            Width::Wide(pairs) => pairs.0.bytes(),
+            Width::Narrow { pairs, .. } => pairs.0.bytes(),
+        }
+    }
+}
+
+/// More than twice `keys`, so that an id plus one stays below the flag.
+fn pairs_for(keys: usize) -> usize {
+    let keys = (keys + 1).next_power_of_two();
+    CACHED_PAIRS.clamp(keys * MIN_PAIRS_PER_KEY, keys * MAX_PAIRS_PER_KEY)
+}
+
+/// A base that all keys are near, with equal room on both sides. A key beyond that takes half of
+/// the room at least, so drifting keys have the front built again at most 32 times.
+fn narrow_base(store: &Store) -> Option<u64> {
+    let words = (store.stride() == 1).then(|| store.used_rows().iter())?;
+    let (&least, &most) = words.clone().min().zip(words.max())?;
+    let span = u32::try_from(most - least).ok()?;
+    Some(least.wrapping_sub(u64::from(u32::MAX - span) / 2))
+}
+
+#[inline(always)]
+fn is_near(word: u64, base: u64) -> bool {
+    word.wrapping_sub(base) >> u32::BITS == 0
+}
+
+/// Says whether all `words` are near `base`. The hashes of the others mean nothing.
+fn hash_narrowly(level: Level, seed: u64, base: u64, words: &[u64], hashes: &mut [u32]) -> bool {
+    dispatch!(level, _ => {
+        let (seed, base, mut seen) = (seed, base, 0);
+        for (hash, word) in hashes.iter_mut().zip(words) {
+            seen |= word.wrapping_sub(base);
+            *hash = word.wrapping_sub(base) as u32;
+        }
+        // Apart from the wide words, this loop fills its vectors.
+        for hash in hashes.iter_mut() {
+            *hash = mix_narrow(seed, *hash);
+        }
+        is_near(seen, 0)
+    })
+}
+
+/// The array, whose slots are as wide as its hashes.
+#[derive(Debug)]
+struct Pairs<W: Pod>(Pages<[W; 2]>);
+
+impl<W: Pod + PrimInt + AsPrimitive<usize> + From<u32>> Pairs<W> {
+    const BITS: usize = 8 * size_of::<W>();
+
+    /// Adds the keys from id `first` on.
+    fn extend(&mut self, first: usize, hashes: impl Iterator<Item = W>) {
+        let (bits, pairs) = (self.0.len().ilog2() as usize, &mut *self.0);
+        for (hash, number) in hashes.zip(first as u32 + 1..) {
+            let pair = &mut pairs[(hash >> (Self::BITS - bits)).as_()];
+            let slot = &mut pair[usize::from(!pair[0].is_zero())];
+            let own = hash << bits | number.into();
+            *slot = select_unpredictable(slot.is_zero(), own, *slot | Self::shared(bits));
+        }
+    }
+
+    fn read(
         &self,
         level: Level,
-        hashes: &[u64],
+        hashes: &[W],
         input: &[u8],
         scratch: &mut Vec<u64>,
         ids: &mut [u32],
     ) {
-        let (pairs, stored) = (&*self.pairs, room(scratch, 2 * hashes.len()).as_chunks_mut().0);
+        let (pairs, stored) = (&*self.0, room(scratch, hashes.len() * Self::BITS / 32));
+        let stored: &mut [[W; 2]] = bytemuck::cast_slice_mut(stored);
         let Some(last) = pairs.len().checked_sub(1) else { return };
-        let bits = pairs.len().ilog2();
-        let place = move |hash: u64| (hash >> (u64::BITS - bits)) as usize & last;
-        if self.is_cached() {
+        let bits = pairs.len().ilog2() as usize;
+        let place = move |hash: W| (hash >> (Self::BITS - bits)).as_() & last;
+        if self.0.bytes() <= CACHED_BYTES {
             gather(hashes, stored, input, move |hash| pairs[place(hash)]);
         } else {
             gather_far(hashes, stored, input, pairs, place);
         }
         dispatch!(level, _ => {
-            let (bits, shared) = (bits, shared(bits));
+            let (bits, shared) = (bits, Self::shared(bits));
             for ((id, &hash), &[first, second]) in ids.iter_mut().zip(hashes).zip(&*stored) {
-                let matches = |slot: u64| (slot ^ hash << bits) >> bits == 0;
+                let matches = |slot: W| ((slot ^ hash << bits) >> bits).is_zero();
                 let slot = if matches(first) { first } else { second };
                 // An empty slot that matches gives the number 0, which comes out as `ABSENT`.
-                let own = ((slot & (shared - 1)) as u32).wrapping_sub(1);
-                let other = if second & shared == 0 { ABSENT } else { UNSURE };
+                let own = ((slot & (shared - W::one())).as_() as u32).wrapping_sub(1);
+                let other = if (second & shared).is_zero() { ABSENT } else { UNSURE };
                 *id = if matches(slot) { own } else { other };
             }
         });
     }
 
-    /// More than twice `keys`, so that an id plus one stays below the flag.
-    fn pairs_for(keys: usize) -> usize {
-        let keys = (keys + 1).next_power_of_two();
-        CACHED_PAIRS.clamp(keys * MIN_PAIRS_PER_KEY, keys * MAX_PAIRS_PER_KEY)
+    /// The flag of a pair that more than two keys want, among 2 to the power of `bits` pairs.
+    #[inline(always)]
+    fn shared(bits: usize) -> W {
+        W::one() << (bits - 1)
     }
-}
-
-/// The flag of a pair that more than two keys want, among 2 to the power of `bits` pairs.
-#[inline(always)]
-fn shared(bits: u32) -> u64 {
-    1 << (bits - 1)
 }

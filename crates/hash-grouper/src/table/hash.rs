@@ -19,6 +19,13 @@ pub(crate) fn mix(hash: u64, word: u64) -> u64 {
     (spread ^ spread >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
+/// As [`mix`], for a key of 32 bits.
+#[inline(always)]
+pub(super) fn mix_narrow(seed: u64, key: u32) -> u32 {
+    let spread = (seed as u32 ^ key).wrapping_mul(0x9e37_79b9);
+    (spread ^ spread >> 16).wrapping_mul(0x6659_fd93)
+}
+
 /// Hashes keys that are given a column at a time. `None` is a column of zeros.
 pub(crate) fn hash_columns<'a>(
     level: Level,

@@ -36,7 +36,7 @@ impl Table {
         match (&self.index, &self.front) {
             (Index::Array(slots), _) => read_array(slots, &probe.words[..len], lanes.input(), ids),
             (Index::Lines(_), Some(front)) => {
-                front.read(level, &probe.hashes[..len], lanes.input(), &mut probe.stored, ids);
+                front.read(level, lanes.input(), probe);
                 let is_hash_whole = context.options.switches().hash_mask == u64::MAX;
                 probe.is_exact = self.store.stride() == 1 && is_hash_whole;
             }
@@ -67,7 +67,7 @@ impl Table {
             }
         }
         if !all_fit {
-            self.store.packing.rule_out(lanes.keys(context.shape), ids);
+            self.store.packing.rule_out(lanes.keys(context.shape), probe.ids_mut());
         }
     }
 
@@ -96,6 +96,9 @@ impl Table {
             check_text(level, store, many, room(stored, len), ids);
         }
         let unsure = selection.select(level, ids, Test::Is(UNSURE));
+        if probe.lacks_hashes {
+            self.hash_some(context, words, unsure, hashes);
+        }
         match store.stride() {
             1 => search(level, lines, store, OneWord(words), hashes, unsure, ids),
             _ => search(level, lines, store, many, hashes, unsure, ids),

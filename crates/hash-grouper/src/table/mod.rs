@@ -90,6 +90,9 @@ pub(crate) struct Probe {
     /// The packed keys, a column of words at a time.
     words: Vec<u64>,
     hashes: Vec<u64>,
+    /// Whether those are still to be made, as a narrow front has its own.
+    lacks_hashes: bool,
+    narrow_hashes: Vec<u32>,
     /// One stored word for each guess.
     stored: Vec<u64>,
     /// The table's epoch when they were packed.
@@ -228,12 +231,13 @@ impl Table {
         (self.index, self.front) = (Index::Array(Pages::default()), None);
     }
 
-    /// Packs the keys and, for lines, hashes them. Says whether all fit the packing.
+    /// Packs the keys and, if the first stage needs it, hashes them. Says whether all fit the packing.
     fn prepare(&self, context: Context, lanes: &Lanes, probe: &mut Probe) -> bool {
         let (level, len) = (context.options.simd, lanes.len);
         let words = room(&mut probe.words, len * self.store.packing.words());
         let all_fit = self.store.packing.pack(level, lanes.keys(context.shape), len, words);
-        if let Index::Lines(_) = self.index {
+        probe.lacks_hashes = self.front.as_ref().is_some_and(|front| !front.needs_hashes());
+        if matches!(self.index, Index::Lines(_)) && !probe.lacks_hashes {
             let hashes = room(&mut probe.hashes, len);
             hash::hash_columns(level, self.seed, words.chunks(len.max(1)).map(Some), hashes);
             let mask = context.options.switches().hash_mask;
@@ -243,6 +247,14 @@ impl Table {
         }
         probe.epoch = self.epoch;
         all_fit
+    }
+
+    /// Hashes the one-word keys at `positions`, for the lines.
+    fn hash_some(&self, context: Context, words: &[u64], positions: &[u32], hashes: &mut Vec<u64>) {
+        let (hashes, mask) = (room(hashes, words.len()), context.options.switches().hash_mask);
+        for at in positions.iter().map(|&at| at as usize) {
+            hashes[at] = hash::mix(self.seed, words[at]) & mask;
+        }
     }
 
     fn budget(&self, options: &Options) -> Budget {

@@ -46,14 +46,13 @@ impl Table {
         let is_wanted = matches!(self.index, Index::Lines(_))
             && self.rows_seen as usize >= switches.busy_rows
             && (1..=switches.front_groups / share).contains(&self.len());
-        let mut front = self.front.take().filter(|front| is_wanted && front.suits(self.len()));
+        let mut front = self.front.take().filter(|front| is_wanted && front.suits(&self.store));
         if front.is_none() && is_wanted && may_build {
-            front = Front::new(self.len(), &mut self.budget(context.options)).map(Box::new);
+            front =
+                Front::new(&self.store, self.seed, &mut self.budget(context.options)).map(Box::new);
         }
-        if let Some(front) = front.as_mut().filter(|front| front.len() < self.len()) {
-            self.store.for_each_hash(context, self.seed, front.len(), |_, hashes| {
-                front.extend(hashes);
-            });
+        if let Some(front) = &mut front {
+            front.extend(context, &self.store);
         }
         self.front = front;
     }

@@ -87,3 +87,15 @@ fn drifting_keys_are_packed_again_only_now_and_then() {
     assert!(epochs.len() < 60, "{} layouts", epochs.len());
     assert_eq!(grouper.layout(), Layout::Array);
 }
+
+#[test]
+fn a_narrow_front_settles_keys_at_any_stride() {
+    for stride in [1000, 1 << 10, 7919, 1 << 16, 1 << 20, 1_000_003] {
+        let keys = [integers((0..300_000).map(|row| row % 3000 * stride))];
+        let mut grouper = Grouper::new(&[DataType::UInt64]).unwrap();
+        grouper.populate(&keys).unwrap();
+        PROBES.set(0);
+        grouper.populate(&keys).unwrap();
+        assert!(PROBES.get() < 9000, "{} lines are searched at stride {stride}", PROBES.get());
+    }
+}
