@@ -101,7 +101,7 @@ pub enum Hashes {
 /// The tuned ones are set by `cargo xtask bench keys`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Switches {
-    /// The bits of every hash that are kept. Fewer force collisions.
+    /// The bits of every 64-bit hash that are kept. Fewer force collisions.
     pub(crate) hash_mask: u64,
     /// The rows that a whole-batch call takes through the stages at a time, to stay in cache.
     pub(crate) piece_rows: usize,

@@ -13,8 +13,8 @@
 //! tend to be the common ones. The others mark it as shared, and are left to the lines. At the
 //! highest load, a quarter, 1.4% of the pairs are shared, and only those let an absent key pass.
 //!
-//! Where one-word keys lie within 2^32 of one another, hashes and slots have 32 bits. That halves
-//! the array, and a vector holds twice as many.
+//! Where the keys' words lie within 2^32 of one another, as they can if only one lane varies,
+//! hashes and slots have 32 bits. That halves the array, and a vector holds twice as many.
 
 use std::hint::select_unpredictable;
 
@@ -43,7 +43,7 @@ const CACHED_PAIRS: usize = 1 << 14;
 
 #[derive(Debug)]
 pub(super) struct Front {
-    pairs: Width,
+    width: Width,
     /// The table's.
     seed: u64,
     len: usize,
@@ -63,16 +63,20 @@ impl Front {
     /// An empty front that suits the keys of `store`, unless memory is refused.
     pub(super) fn new(store: &Store, seed: u64, budget: &mut Budget) -> Option<Self> {
         let len = pairs_for(store.len);
-        let pairs = match narrow_base(store) {
+        // A refusal comes again with every batch, so it must not wait for a scan of the keys.
+        if budget.0 < len * size_of::<[u64; 2]>() {
+            return None;
+        }
+        let width = match narrow_base(store) {
             Some(base) => Width::Narrow { base, pairs: Pairs(budget.zeroed(len).ok()?) },
             None => Width::Wide(Pairs(budget.zeroed(len).ok()?)),
         };
-        Some(Self { pairs, seed, len: 0 })
+        Some(Self { width, seed, len: 0 })
     }
 
     /// Whether it can be [extended](Self::extend) to all keys of `store`.
     pub(super) fn suits(&self, store: &Store) -> bool {
-        match &self.pairs {
+        match &self.width {
             Width::Wide(pairs) => pairs.0.len() == pairs_for(store.len),
             Width::Narrow { base, pairs } => {
                 pairs.0.len() == pairs_for(store.len)
@@ -83,7 +87,7 @@ impl Front {
 
     /// Whether it goes by the table's hashes, rather than by its own.
     pub(super) fn needs_hashes(&self) -> bool {
-        matches!(self.pairs, Width::Wide(_))
+        matches!(self.width, Width::Wide(_))
     }
 
     pub(super) fn is_cached(&self) -> bool {
@@ -97,7 +101,7 @@ impl Front {
     /// Adds the keys of `store` that it lacks.
     pub(super) fn extend(&mut self, context: Context, store: &Store) {
         let (seed, start) = (self.seed, std::mem::replace(&mut self.len, store.len));
-        match &mut self.pairs {
+        match &mut self.width {
             _ if start == store.len => {}
             Width::Wide(pairs) => store.for_each_hash(context, seed, start, |first, hashes| {
                 pairs.extend(first, hashes.iter().copied());
@@ -113,7 +117,7 @@ impl Front {
     pub(super) fn read(&self, level: Level, input: &[u8], probe: &mut Probe) {
         let Probe { ids, words, hashes, narrow_hashes, stored, len, .. } = probe;
         let ids = room(ids, *len);
-        match &self.pairs {
+        match &self.width {
             Width::Wide(pairs) => pairs.read(level, &hashes[..*len], input, stored, ids),
             &Width::Narrow { base, ref pairs } => {
                 let (words, hashes) = (&words[..*len], room(narrow_hashes, *len));
@@ -131,7 +135,7 @@ impl Front {
     }
 
     fn bytes(&self) -> usize {
-        match &self.pairs {
+        match &self.width {
             Width::Wide(pairs) => pairs.0.bytes(),
             Width::Narrow { pairs, .. } => pairs.0.bytes(),
         }
@@ -144,8 +148,8 @@ fn pairs_for(keys: usize) -> usize {
     CACHED_PAIRS.clamp(keys * MIN_PAIRS_PER_KEY, keys * MAX_PAIRS_PER_KEY)
 }
 
-/// A base that all keys are near, with equal room on both sides. A key beyond that takes half of
-/// the room at least, so drifting keys have the front built again at most 32 times.
+/// A base that all keys are near, with equal room on both sides. A key outside at least halves
+/// the room, so drifting keys have the front built again at most 32 times.
 fn narrow_base(store: &Store) -> Option<u64> {
     let words = (store.stride() == 1).then(|| store.used_rows().iter())?;
     let (&least, &most) = words.clone().min().zip(words.max())?;
@@ -200,7 +204,8 @@ impl<W: Pod + PrimInt + AsPrimitive<usize> + From<u32>> Pairs<W> {
         scratch: &mut Vec<u64>,
         ids: &mut [u32],
     ) {
-        let (pairs, stored) = (&*self.0, room(scratch, hashes.len() * Self::BITS / 32));
+        let pair_words = size_of::<[W; 2]>() / size_of::<u64>();
+        let (pairs, stored) = (&*self.0, room(scratch, hashes.len() * pair_words));
         let stored: &mut [[W; 2]] = bytemuck::cast_slice_mut(stored);
         let Some(last) = pairs.len().checked_sub(1) else { return };
         let bits = pairs.len().ilog2() as usize;

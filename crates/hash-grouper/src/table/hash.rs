@@ -22,7 +22,8 @@ pub(crate) fn mix(hash: u64, word: u64) -> u64 {
 /// As [`mix`], for a key of 32 bits.
 #[inline(always)]
 pub(super) fn mix_narrow(seed: u64, key: u32) -> u32 {
-    let spread = (seed as u32 ^ key).wrapping_mul(0x9e37_79b9);
+    let seeded = seed as u32 ^ key;
+    let spread = (seeded ^ seeded >> 16).wrapping_mul(0x9e37_79b9);
     (spread ^ spread >> 16).wrapping_mul(0x6659_fd93)
 }
 

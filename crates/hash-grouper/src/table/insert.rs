@@ -57,7 +57,7 @@ impl Table {
             }
             let limit = self.capacity().min(context.options.max_groups);
             let Probe { ids, words, hashes, .. } = probe;
-            if std::mem::take(&mut probe.lacks_hashes) {
+            if probe.lacks_hashes {
                 self.hash_some(context, &words[..lanes.len], absent, hashes);
             }
             let many = self.many_words(context, lanes, words);

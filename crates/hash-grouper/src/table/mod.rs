@@ -90,10 +90,11 @@ pub(crate) struct Probe {
     /// The packed keys, a column of words at a time.
     words: Vec<u64>,
     hashes: Vec<u64>,
-    /// Whether those are still to be made, as a narrow front has its own.
+    /// Whether each stage must fill the `hashes` that it needs, as a narrow front needs none.
     lacks_hashes: bool,
+    /// What a narrow front goes by.
     narrow_hashes: Vec<u32>,
-    /// One stored word for each guess.
+    /// One stored word for each guess, or what the front holds for each key.
     stored: Vec<u64>,
     /// The table's epoch when they were packed.
     epoch: u64,
@@ -231,7 +232,7 @@ impl Table {
         (self.index, self.front) = (Index::Array(Pages::default()), None);
     }
 
-    /// Packs the keys and, if the first stage needs it, hashes them. Says whether all fit the packing.
+    /// Packs the keys, and hashes them if `filter` needs it. Says whether all fit the packing.
     fn prepare(&self, context: Context, lanes: &Lanes, probe: &mut Probe) -> bool {
         let (level, len) = (context.options.simd, lanes.len);
         let words = room(&mut probe.words, len * self.store.packing.words());

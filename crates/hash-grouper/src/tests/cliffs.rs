@@ -95,7 +95,9 @@ fn a_narrow_front_settles_keys_at_any_stride() {
         let mut grouper = Grouper::new(&[DataType::UInt64]).unwrap();
         grouper.populate(&keys).unwrap();
         PROBES.set(0);
-        grouper.populate(&keys).unwrap();
-        assert!(PROBES.get() < 9000, "{} lines are searched at stride {stride}", PROBES.get());
+        let mut ids = vec![0_u32; 300_000];
+        grouper.lookup(&keys, &mut ids).unwrap();
+        assert!(ids.into_iter().eq((0..300_000).map(|row| row % 3000)));
+        assert!(PROBES.get() < 30_000, "{} lines are searched at stride {stride}", PROBES.get());
     }
 }
