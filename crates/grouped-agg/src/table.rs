@@ -13,7 +13,7 @@
 //! stall the processor. Its rows are aimed at several copies in turn, which are then
 //! [settled](Table::settle) into it. Null rows are aimed at bins that nobody reads.
 
-use std::{marker::PhantomData, ops::Range};
+use std::{hint::select_unpredictable, marker::PhantomData, ops::Range};
 
 use agg_core::{lend, primitive::Primitive};
 use arrow_buffer::NullBuffer;
@@ -151,7 +151,9 @@ impl Table {
         ids: &[u32],
         scratch: &'s mut Vec<usize>,
     ) -> &'s [usize] {
-        let hot = if self.keeps_order { 0..0 } else { hot_groups(level, ids) };
+        // Copies are picked in 32 bits, which fill twice the lanes.
+        let may_copy = !self.keeps_order && u32::try_from(SPARE_RECORDS + self.groups).is_ok();
+        let hot = if may_copy { hot_groups(level, ids) } else { 0..0 };
         let copies = if hot.len() <= 8 { 8 } else { 4 };
         let (slots, stride) = (lend(scratch, ids.len()), self.empty.len() as u32 as usize);
         dispatch!(level, _ => {
@@ -161,10 +163,11 @@ impl Table {
                     *slot = id as usize * stride + SPARE_RECORDS * stride;
                 }
             } else {
-                for (row, (slot, &id)) in slots.iter_mut().zip(ids).enumerate() {
+                for ((slot, &id), row) in slots.iter_mut().zip(ids).zip(0_u32..) {
                     let nth = id.wrapping_sub(first);
-                    let copy = BINS + (nth.wrapping_mul(copies) | row as u32 & (copies - 1)) as usize;
-                    *slot = stride * if nth < len { copy } else { SPARE_RECORDS + id as usize };
+                    let copy = (nth.wrapping_mul(copies) | row & (copies - 1)).wrapping_add(BINS as u32);
+                    let record = select_unpredictable(nth < len, copy, id + SPARE_RECORDS as u32);
+                    *slot = record as usize * stride;
                 }
             }
         });
