@@ -5,9 +5,9 @@ use crate::Grouper;
 /// A [`Grouper`] that takes no more keys, from [`Grouper::freeze`].
 ///
 /// It has all of a grouper's reading calls, the first two stages among them, and any number of
-/// threads can make them at once, without locks. From 256 keys it may keep an array of up
-/// to 4 MiB that settles most keys in one load. From 131,072 it keeps a Bloom filter of 2 to 4 bytes
-/// a key instead, which it uses while most keys are absent.
+/// threads can make them at once, without locks. From 4,096 keys it may keep a Bloom filter of 2 to
+/// 4 bytes a key, which it uses while most keys are absent. Below 131,072 keys, once it has looked
+/// up eight rows for each, it may grow by a perfect hash of up to 4.5 MiB that speeds up the rest.
 #[derive(Debug)]
 pub struct FrozenGrouper(pub(crate) Grouper);
 

@@ -39,7 +39,7 @@ fn the_stages_allocate_nothing_per_batch() {
         grouper.consume(&keys, &mut ids).unwrap();
     };
     // The table grows once more, when its keys have come up several times.
-    (0..3).for_each(|_| run());
+    (0..5).for_each(|_| run());
     assert_eq!(measure(run).count_total, 0);
 }
 

@@ -111,7 +111,8 @@ impl Table {
     pub(crate) fn truncate(&mut self, context: Context, len: usize) {
         if len < self.len() {
             self.store.truncate(len);
-            (self.front, self.numbering) = (None, new_epoch());
+            self.front.take();
+            self.numbering = new_epoch();
             match &mut self.index {
                 Index::Array(slots) => slots.fill(0),
                 Index::Lines(lines) => lines.clear(),
@@ -128,7 +129,7 @@ impl Table {
         has_text: bool,
         groups: usize,
     ) -> Result<(), Error> {
-        self.front = None;
+        self.front.take();
         let switches = context.options.switches();
         let is_busy = self.rows_seen as usize >= switches.busy_rows;
         let groups =

@@ -11,20 +11,12 @@ use fearless_simd::{Level, dispatch};
 ///
 /// The shifts bring high bits down and the multiplies spread low ones upwards, so keys that differ
 /// only at one end, such as small integers or round floats, still fill the table evenly.
-/// Every step can be undone, so two words never give one hash. The [front](super::front) needs that.
+/// Every step can be undone, so two words never give one hash.
 #[inline(always)]
 pub(crate) fn mix(hash: u64, word: u64) -> u64 {
     let seeded = hash ^ word;
     let spread = (seeded ^ seeded >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (spread ^ spread >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
-}
-
-/// As [`mix`], for a key of 32 bits.
-#[inline(always)]
-pub(super) fn mix_narrow(seed: u64, key: u32) -> u32 {
-    let seeded = seed as u32 ^ key;
-    let spread = (seeded ^ seeded >> 16).wrapping_mul(0x9e37_79b9);
-    (spread ^ spread >> 16).wrapping_mul(0x6659_fd93)
 }
 
 /// Hashes keys that are given a column at a time. `None` is a column of zeros.

@@ -53,11 +53,12 @@ impl Table {
         self.admit(context, lanes)?;
         loop {
             if !self.is_current(probe) {
+                probe.is_exact = false;
                 self.prepare(context, lanes, probe);
             }
             let limit = self.capacity().min(context.options.max_groups);
             let Probe { ids, words, hashes, .. } = probe;
-            if probe.lacks_hashes {
+            if probe.is_exact {
                 self.hash_some(context, &words[..lanes.len], absent, hashes);
             }
             let many = self.many_words(context, lanes, words);
@@ -85,7 +86,7 @@ impl Table {
                 Lack::Groups => self.grow(context)?,
                 Lack::TextBytes(bytes) => {
                     // Keys come first. The front is built again if there is still room for it.
-                    self.front = None;
+                    self.front.take();
                     self.store.reserve_text(bytes, &mut self.budget(context.options))?
                 }
             }

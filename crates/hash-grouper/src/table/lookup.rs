@@ -26,19 +26,19 @@ impl Table {
     /// Guesses each key's id, or marks it absent. It reads no stored key.
     pub(crate) fn filter(&self, context: Context, lanes: &Lanes, probe: &mut Probe) {
         let (level, len) = (context.options.simd, lanes.len);
-        (probe.len, probe.is_exact) = (len, false);
+        let front = self.front_for(context, len);
+        (probe.len, probe.is_exact) = (len, front.is_some() && self.store.stride() == 1);
         if self.len() == 0 {
             probe.epoch = 0;
             return room(&mut probe.ids, len).fill(ABSENT);
         }
         let all_fit = self.prepare(context, lanes, probe);
         let ids = room(&mut probe.ids, len);
-        match (&self.index, &self.front) {
+        match (&self.index, front) {
             (Index::Array(slots), _) => read_array(slots, &probe.words[..len], lanes.input(), ids),
             (Index::Lines(_), Some(front)) => {
-                front.read(level, lanes.input(), probe);
-                let is_hash_whole = context.options.switches().hash_mask == u64::MAX;
-                probe.is_exact = self.store.stride() == 1 && is_hash_whole;
+                let tags = if probe.is_exact { &probe.words } else { &probe.hashes };
+                front.read(&tags[..len], lanes.input(), room(&mut probe.stored, len), ids);
             }
             (Index::Lines(lines), None) => {
                 let (reader, hashes) = (lines.reader(), &probe.hashes[..len]);
@@ -74,7 +74,7 @@ impl Table {
     /// Turns the guesses into ids, or marks the keys absent.
     pub(crate) fn find(&self, context: Context, lanes: &Lanes, probe: &mut Probe) {
         // An array's guesses are exact.
-        let Index::Lines(lines) = &self.index else { return };
+        let (Index::Lines(lines), false) = (&self.index, probe.is_exact) else { return };
         let (level, store, len) = (context.options.simd, &self.store, probe.len);
         let Probe { ids, words, hashes, stored, selection, .. } = probe;
         let (ids, words) =
@@ -85,20 +85,15 @@ impl Table {
             return;
         }
         let many = self.many_words(context, lanes, words);
-        match (probe.is_exact, 4 * passed > len) {
-            (true, _) => {}
-            (false, true) => check_all(level, store, words, lanes.input(), room(stored, len), ids),
-            (false, false) => {
-                check_some(store, words, selection.select(level, ids, Test::IsNot(ABSENT)), ids);
-            }
+        if 4 * passed > len {
+            check_all(level, store, words, lanes.input(), room(stored, len), ids);
+        } else {
+            check_some(store, words, selection.select(level, ids, Test::IsNot(ABSENT)), ids);
         }
         if store.has_text && lanes.has_long(context.shape) {
             check_text(level, store, many, room(stored, len), ids);
         }
         let unsure = selection.select(level, ids, Test::Is(UNSURE));
-        if probe.lacks_hashes {
-            self.hash_some(context, words, unsure, hashes);
-        }
         match store.stride() {
             1 => search(level, lines, store, OneWord(words), hashes, unsure, ids),
             _ => search(level, lines, store, many, hashes, unsure, ids),

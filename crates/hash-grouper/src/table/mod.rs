@@ -30,7 +30,10 @@ mod store;
 use std::{
     hash::BuildHasher,
     ops::Range,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, AtomicUsize, Ordering},
+    },
 };
 
 use bucketwise_pages::Pages;
@@ -60,7 +63,7 @@ pub(crate) struct Table {
     index: Index,
     /// Of every key ever inserted, by lane.
     extents: Box<[Extent]>,
-    front: Option<Box<Front>>,
+    front: OnceLock<Box<Front>>,
     /// For a frozen table: one word per four keys, which rules most absent keys out in cache.
     bloom: Pages<u64>,
     seed: u64,
@@ -70,6 +73,8 @@ pub(crate) struct Table {
     numbering: u64,
     /// The rows that have been through the third stage.
     rows_seen: u32,
+    /// The rows that were looked up since it was frozen, until it got a front.
+    frozen_rows: AtomicUsize,
     /// How often the keys were packed again since the index last grew.
     repackings: u8,
     is_frozen: bool,
@@ -90,11 +95,7 @@ pub(crate) struct Probe {
     /// The packed keys, a column of words at a time.
     words: Vec<u64>,
     hashes: Vec<u64>,
-    /// Whether each stage must fill the `hashes` that it needs, as a narrow front needs none.
-    lacks_hashes: bool,
-    /// What a narrow front goes by.
-    narrow_hashes: Vec<u32>,
-    /// One stored word for each guess, or what the front holds for each key.
+    /// One stored word for each guess, or each key's mark in the front.
     stored: Vec<u64>,
     /// The table's epoch when they were packed.
     epoch: u64,
@@ -103,7 +104,7 @@ pub(crate) struct Probe {
     mostly_hits: bool,
     /// Whether many keys of the last batch reached the third stage, which is never cheap.
     pub(crate) brought_many: bool,
-    /// Whether the guesses need no check.
+    /// Whether a front went by whole keys. Its guesses then need no check, and `hashes` is unfilled.
     is_exact: bool,
 }
 
@@ -137,7 +138,8 @@ impl Table {
             rows_seen: 0,
             repackings: 0,
             is_frozen: false,
-            front: None,
+            front: OnceLock::new(),
+            frozen_rows: AtomicUsize::new(0),
             numbering: new_epoch(),
         }
     }
@@ -173,8 +175,7 @@ impl Table {
         match &self.index {
             Index::Array(slots) => slots.len() <= 1 << 18,
             Index::Lines(_) => {
-                self.store.stride() == 1
-                    && self.front.as_ref().is_some_and(|front| front.is_cached())
+                self.store.stride() == 1 && self.front.get().is_some_and(|front| front.is_cached())
             }
         }
     }
@@ -184,7 +185,7 @@ impl Table {
             Index::Array(slots) => slots.bytes(),
             Index::Lines(lines) => lines.allocated_bytes(),
         };
-        let front = self.front.as_ref().map_or(0, |front| front.allocated_bytes());
+        let front = self.front.get().map_or(0, |front| front.allocated_bytes());
         index
             + front
             + self.store.allocated_bytes()
@@ -229,16 +230,15 @@ impl Table {
 
     /// Frees all but the keys. The table can then only be unpacked.
     pub(crate) fn drop_index(&mut self) {
-        (self.index, self.front) = (Index::Array(Pages::default()), None);
+        (self.index, self.front) = (Index::Array(Pages::default()), OnceLock::new());
     }
 
-    /// Packs the keys, and hashes them if `filter` needs it. Says whether all fit the packing.
+    /// Packs the keys, and hashes them unless `probe` is exact. Says whether all fit the packing.
     fn prepare(&self, context: Context, lanes: &Lanes, probe: &mut Probe) -> bool {
         let (level, len) = (context.options.simd, lanes.len);
         let words = room(&mut probe.words, len * self.store.packing.words());
         let all_fit = self.store.packing.pack(level, lanes.keys(context.shape), len, words);
-        probe.lacks_hashes = self.front.as_ref().is_some_and(|front| !front.needs_hashes());
-        if matches!(self.index, Index::Lines(_)) && !probe.lacks_hashes {
+        if matches!(self.index, Index::Lines(_)) && !probe.is_exact {
             let hashes = room(&mut probe.hashes, len);
             hash::hash_columns(level, self.seed, words.chunks(len.max(1)).map(Some), hashes);
             let mask = context.options.switches().hash_mask;

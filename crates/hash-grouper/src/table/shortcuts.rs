@@ -2,6 +2,8 @@
 //!
 //! Both only save time, so a table goes without them if memory is refused.
 
+use std::sync::atomic::Ordering;
+
 use super::{
     Context, Index, Table,
     front::Front,
@@ -10,22 +12,42 @@ use super::{
 
 /// A front is built once the table has taken this many rows for each group, since until then it
 /// would cost more than it saves. Set by `cargo xtask bench keys`.
-const FRONT_ROWS_PER_GROUP: usize = 4;
+const FRONT_ROWS_PER_GROUP: usize = 8;
 /// Long strings need the cache for themselves, so they get a front up to fewer groups.
 const FRONT_SHARE_WITH_TEXT: usize = 8;
+/// The seeds to try, each of which suits nearly all keys.
+const FRONT_ATTEMPTS: usize = 8;
 
 impl Table {
     /// Brings the front up to date with the groups, or builds or drops it as they call for.
     pub(super) fn tend_front(&mut self, context: Context) {
-        let is_reused = self.rows_seen as usize >= self.len().saturating_mul(FRONT_ROWS_PER_GROUP);
-        self.fill_front(context, is_reused);
+        let kept = self.front.take().filter(|front| self.len() <= front.capacity());
+        let kept = kept
+            .filter(|_| self.wants_front(context))
+            .and_then(|front| self.filled(context, front));
+        let is_due = self.rows_seen as usize >= self.front_rows(context);
+        if let Some(front) = kept.or_else(|| is_due.then(|| self.new_front(context))?) {
+            self.front = front.into();
+        }
+    }
+
+    /// The front, if any, for a lookup of `rows`. A frozen table counts those, and the lookup that
+    /// makes a front due builds it while other threads go on without.
+    pub(super) fn front_for(&self, context: Context, rows: usize) -> Option<&Front> {
+        if self.is_frozen && self.front.get().is_none() {
+            let before = self.frozen_rows.fetch_add(rows, Ordering::Relaxed);
+            if self.front_rows(context).checked_sub(before).is_some_and(|left| left < rows) {
+                let front = self.new_front(context)?;
+                self.front.get_or_init(|| front);
+            }
+        }
+        self.front.get().map(Box::as_ref)
     }
 
     /// Prepares for lookups alone. No key may be inserted after.
     pub(crate) fn freeze(&mut self, context: Context) {
         self.is_frozen = true;
-        self.fill_front(context, true);
-        let is_worth_it = self.front.is_none()
+        let is_worth_it = self.front.get().is_none()
             && matches!(self.index, Index::Lines(_))
             && self.len() >= context.options.switches().bloom_groups;
         if !is_worth_it {
@@ -40,20 +62,26 @@ impl Table {
         self.bloom = bloom;
     }
 
-    fn fill_front(&mut self, context: Context, may_build: bool) {
+    /// The rows after which a front is due.
+    fn front_rows(&self, context: Context) -> usize {
+        self.len().saturating_mul(FRONT_ROWS_PER_GROUP).max(context.options.switches().busy_rows)
+    }
+
+    fn wants_front(&self, context: Context) -> bool {
         let switches = context.options.switches();
         let share = if self.store.has_text { FRONT_SHARE_WITH_TEXT } else { 1 };
-        let is_wanted = matches!(self.index, Index::Lines(_))
-            && self.rows_seen as usize >= switches.busy_rows
-            && (1..=switches.front_groups / share).contains(&self.len());
-        let mut front = self.front.take().filter(|front| is_wanted && front.suits(&self.store));
-        if front.is_none() && is_wanted && may_build {
-            front =
-                Front::new(&self.store, self.seed, &mut self.budget(context.options)).map(Box::new);
-        }
-        if let Some(front) = &mut front {
-            front.extend(context, &self.store);
-        }
-        self.front = front;
+        matches!(self.index, Index::Lines(_))
+            && (1..=switches.front_groups / share).contains(&self.len())
+    }
+
+    fn new_front(&self, context: Context) -> Option<Box<Front>> {
+        let attempts = if self.wants_front(context) { FRONT_ATTEMPTS } else { 0 };
+        (0..attempts)
+            .map_while(|_| Front::new(self.len(), &mut self.budget(context.options)))
+            .find_map(|front| self.filled(context, Box::new(front)))
+    }
+
+    fn filled(&self, context: Context, mut front: Box<Front>) -> Option<Box<Front>> {
+        front.extend(context, &self.store, self.seed).then_some(front)
     }
 }

@@ -1,13 +1,13 @@
 //! Costs that are counted, not timed.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use arrow_array::{ArrayRef, Float64Array, StringArray, UInt64Array};
 use arrow_schema::DataType;
 use rand::RngExt;
 
 use super::PROBES;
-use crate::{Grouper, Layout, Options, Scratch, table::hash::mix};
+use crate::{GroupId, Grouper, Layout, Options, Scratch, table::hash::mix};
 
 fn integers(keys: impl IntoIterator<Item = u64>) -> ArrayRef {
     Arc::new(UInt64Array::from_iter_values(keys))
@@ -36,7 +36,7 @@ fn the_early_filter_passes_few_absent_keys_at_any_load() {
             grouper.populate(&[present.slice(grouper.len(), groups - grouper.len())]).unwrap();
             // A front comes only once the keys have been seen several times.
             if groups <= front_groups {
-                (0..4).for_each(|_| grouper.populate(&[present.slice(0, groups)]).unwrap());
+                (0..8).for_each(|_| grouper.populate(&[present.slice(0, groups)]).unwrap());
             }
             let rate = pass_rate(&grouper, &absent);
             assert!(rate <= 0.05, "{rate} of absent keys pass {groups} groups");
@@ -89,15 +89,40 @@ fn drifting_keys_are_packed_again_only_now_and_then() {
 }
 
 #[test]
-fn a_narrow_front_settles_keys_at_any_stride() {
-    for stride in [1000, 1 << 10, 7919, 1 << 16, 1 << 20, 1_000_003] {
-        let keys = [integers((0..300_000).map(|row| row % 3000 * stride))];
+fn a_front_settles_every_key_at_any_stride_as_the_keys_grow() {
+    for stride in [1000, 1 << 10, 7919, 1 << 20, 1_000_003, 1 << 52, 0x9e37_79b9_7f4a_7c15] {
+        let keys = |ids: Range<u64>| [integers(ids.map(|id| id.wrapping_mul(stride)))];
         let mut grouper = Grouper::new(&[DataType::UInt64]).unwrap();
-        grouper.populate(&keys).unwrap();
-        PROBES.set(0);
-        let mut ids = vec![0_u32; 300_000];
-        grouper.lookup(&keys, &mut ids).unwrap();
-        assert!(ids.into_iter().eq((0..300_000).map(|row| row % 3000)));
-        assert!(PROBES.get() < 30_000, "{} lines are searched at stride {stride}", PROBES.get());
+        for groups in [1000, 1024, 1025, 2000, 2048] {
+            (0..10).for_each(|_| grouper.populate(&keys(0..groups)).unwrap());
+            PROBES.set(0);
+            let mut ids = vec![0_u32; 4096];
+            grouper.lookup(&keys(0..4096), &mut ids).unwrap();
+            let expected = (0..4096).map(|id| if id < groups as u32 { id } else { u32::ABSENT });
+            assert!(ids.into_iter().eq(expected), "{groups} keys at stride {stride}");
+            assert_eq!(PROBES.get(), 0, "lines are searched at stride {stride}");
+        }
     }
+}
+
+#[test]
+fn a_frozen_grouper_gets_a_front_only_once_its_threads_have_looked_up_enough() {
+    let keys = [random(4, 5000)];
+    let mut grouper = Grouper::new(&[DataType::UInt64]).unwrap();
+    grouper.populate(&keys).unwrap();
+    let frozen = grouper.freeze();
+    let look_up = || {
+        let mut ids = vec![0_u32; 5000];
+        frozen.lookup(&keys, &mut ids).unwrap();
+        assert!(ids.into_iter().eq(0..5000));
+    };
+    let bytes = frozen.memory_usage();
+    look_up();
+    assert_eq!(frozen.memory_usage(), bytes);
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..5).for_each(|_| look_up()));
+        }
+    });
+    assert!(frozen.memory_usage() > bytes);
 }
