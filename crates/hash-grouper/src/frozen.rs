@@ -7,7 +7,7 @@ use crate::Grouper;
 /// It has all of a grouper's reading calls, the first two stages among them, and any number of
 /// threads can make them at once, without locks. From 4,096 keys it may keep a Bloom filter of 2 to
 /// 4 bytes a key, which it uses while most keys are absent. Below 131,072 keys, once it has looked
-/// up eight rows for each, it may grow by a perfect hash of up to 4.5 MiB that speeds up the rest.
+/// up eight rows for each, it may grow by a perfect hash of up to 5 MiB, which then takes over.
 #[derive(Debug)]
 pub struct FrozenGrouper(pub(crate) Grouper);
 

@@ -58,7 +58,7 @@ impl JoinTable {
         Ok(Self { rows: Groupings::new(&ids, keys.len())?, keys: keys.freeze(), has_null })
     }
 
-    /// The bytes that it takes.
+    /// The bytes that it takes. Lookups may add some, as [`FrozenGrouper`] says.
     pub fn memory_usage(&self) -> usize {
         self.keys.memory_usage() + size_of_val(self.rows.offsets()) + size_of_val(self.rows.rows())
     }

@@ -78,7 +78,7 @@ impl KeySet {
         &self.keys
     }
 
-    /// The bytes that it takes, itself included.
+    /// The bytes that it takes, itself included. Lookups may add some, as [`FrozenGrouper`] says.
     pub fn memory_usage(&self) -> usize {
         size_of::<Self>() - size_of::<Grouper>()
             + self.keys.memory_usage()

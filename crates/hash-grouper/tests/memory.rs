@@ -112,9 +112,18 @@ fn memory_that_only_saves_time_gives_way_to_keys() {
     let texts = |keys: std::ops::Range<u32>| -> [ArrayRef; 1] {
         [Arc::new(StringArray::from_iter_values(keys.map(|key| format!("{key:0160}"))))]
     };
-    let mut grouper = limited(DataType::Utf8, 900_000);
-    (0..6).for_each(|_| grouper.populate(&texts(0..1100)).unwrap());
-    grouper.populate(&texts(1100..2000)).unwrap();
+    let (first, more) = (texts(0..1100), texts(1100..2000));
+    let is_enough = |&bytes: &usize| {
+        let mut grouper = limited(DataType::Utf8, bytes);
+        grouper.populate(&first).and_then(|()| grouper.populate(&more)).is_ok()
+    };
+    let least = (0..).step_by(16 << 10).find(is_enough).unwrap();
+    let mut grouper = limited(DataType::Utf8, least);
+    grouper.populate(&first).unwrap();
+    let without_front = grouper.memory_usage();
+    (0..8).for_each(|_| grouper.populate(&first).unwrap());
+    assert!(grouper.memory_usage() > without_front);
+    grouper.populate(&more).unwrap();
     assert_eq!(grouper.len(), 2000);
 }
 

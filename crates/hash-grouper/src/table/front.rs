@@ -1,16 +1,16 @@
-//! A perfect hash in front of the lines, which settles every key with two loads and no branch.
+//! A perfect hash in front of the lines, which finds a key's id with two loads and no branch.
 //!
-//! A *tag* stands for a key: its word if it has only one, and otherwise its hash. Tags are spread
-//! over buckets, and each bucket has a *pilot*: a multiplier that sends its few tags to slots of
-//! their own. When a new tag finds its slot taken, its bucket tries other pilots until all fit.
+//! A *code* stands for a key: its word if it has only one, and otherwise its hash. Codes are spread
+//! over cells, and each cell has a *pilot*: a multiplier that sends its few codes to slots of
+//! their own. When a new code finds its slot taken, its cell tries other pilots until all fit.
 //!
 //! ```text
-//! tag    -- spread -->    |          rest          | bucket |
+//! code   -- spread -->    |          rest          |  cell  |
 //!        -- pilot  -->    |          rest        |  place   |    the mark
 //! slot                    |          rest        | place^id |
 //! ```
 //!
-//! A pilot leaves the bucket's bits as they are, so each step can be undone and two tags never
+//! A pilot leaves the cell's bits as they are, so each step can be undone and two codes never
 //! have one mark. For one-word keys a match is thus proof, and no stored key is read.
 
 use std::hint::select_unpredictable;
@@ -23,6 +23,7 @@ use super::{
     Context,
     budget::Budget,
     gather::{CACHED_BYTES, gather},
+    hash::mix,
     lines::PREFETCH_KEYS,
     random_seed,
     store::Store,
@@ -33,50 +34,51 @@ use crate::id::ABSENT;
 const SLOTS_PER_KEY: usize = 2;
 const MIN_KEYS: usize = 64;
 
-/// Past these a bucket is given up. Random tags nearly never get there, but evenly spaced ones do
-/// under a few multipliers in a hundred.
-const MAX_BUCKET_KEYS: usize = 10;
-const MAX_PILOTS: u32 = 1 << 14;
+/// Past these a cell is given up. Random codes nearly never get there, but evenly spaced ones do
+/// under a few multipliers in a hundred. Ten keys need about 2^10 pilots in slots that are half full.
+const MAX_CELL_KEYS: usize = 10;
+const MAX_PILOTS: u64 = 1 << 14;
 
 #[derive(Debug)]
 pub(super) struct Front {
     mixer: Mixer,
-    pilots: Pages<u32>,
+    pilots: Pages<u64>,
     slots: Pages<u64>,
-    /// By bucket, the id of its latest key.
+    /// By cell, the id of its latest key.
     latest: Pages<u32>,
     /// By id.
     members: Pages<Member>,
     len: usize,
 }
 
-/// What a key's bucket needs in order to move it.
+/// What a key's cell needs in order to move it.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed(4))]
 struct Member {
     spread: u64,
-    /// The id of the key before it in the bucket.
+    /// The id of the key before it in the cell.
     earlier: u32,
 }
 
-/// The steps from a tag to its mark.
+/// The steps from a code to its mark.
 #[derive(Debug, Clone, Copy)]
 struct Mixer {
     offset: u64,
     multiplier: u64,
-    /// Brings the top bits of a product, which are its best, down to where places are taken from.
-    turn: u32,
+    /// Of a cell's number. Each step turns the top bits of its product, which are the best, down
+    /// to where places are taken from. Were even one left out, `v` and `-v` would share a cell.
+    bits: u32,
 }
 
 impl Mixer {
     #[inline(always)]
-    fn spread(self, tag: u64) -> u64 {
-        tag.wrapping_add(self.offset).wrapping_mul(self.multiplier).rotate_left(self.turn)
+    fn spread(self, code: u64) -> u64 {
+        code.wrapping_add(self.offset).wrapping_mul(self.multiplier).rotate_left(self.bits)
     }
 
     #[inline(always)]
-    fn mark(self, spread: u64, pilot: u32) -> u64 {
-        spread.wrapping_mul(pilot.into()).rotate_left(self.turn)
+    fn mark(self, spread: u64, pilot: u64) -> u64 {
+        spread.wrapping_mul(pilot).rotate_left(self.bits + SLOTS_PER_KEY.ilog2())
     }
 }
 
@@ -85,7 +87,6 @@ impl Front {
     pub(super) fn new(keys: usize, budget: &mut Budget) -> Option<Self> {
         let keys = keys.next_power_of_two().max(MIN_KEYS);
         let slots = keys * SLOTS_PER_KEY;
-        // A refusal comes again with every batch, so it must not wait for any allocation.
         if budget.0 < Self::bytes_for(keys) {
             return None;
         }
@@ -93,7 +94,7 @@ impl Front {
             mixer: Mixer {
                 offset: random_seed(),
                 multiplier: random_seed() | 1,
-                turn: slots.ilog2(),
+                bits: keys.ilog2(),
             },
             pilots: budget.zeroed(keys).ok()?,
             slots: budget.zeroed(slots).ok()?,
@@ -134,49 +135,49 @@ impl Front {
         is_whole
     }
 
-    /// Gives each of `tags` the id of the first key with that tag, or `ABSENT`.
-    pub(super) fn read(&self, tags: &[u64], input: &[u8], marks: &mut [u64], ids: &mut [u32]) {
+    /// Gives each of `codes` the id of the first key with that code, or `ABSENT`.
+    pub(super) fn read(&self, codes: &[u64], input: &[u8], marks: &mut [u64], ids: &mut [u32]) {
         let (mixer, pilots, slots) = (self.mixer, &*self.pilots, &*self.slots);
         // In one loop the second load would wait on the first, and fewer keys would overlap.
-        gather(tags, marks, input, move |tag| {
-            let spread = mixer.spread(tag);
+        gather(codes, marks, input, move |code| {
+            let spread = mixer.spread(code);
             mixer.mark(spread, pick(pilots, spread))
         });
         gather(marks, ids, &[], move |mark| id_of(slots, mark));
     }
 
     fn bytes_for(keys: usize) -> usize {
-        let per_key = size_of::<([u32; 2], Member)>() + size_of::<[u64; SLOTS_PER_KEY]>();
+        let per_key = size_of::<(u64, u32, Member)>() + size_of::<[u64; SLOTS_PER_KEY]>();
         size_of::<Self>() + keys * per_key
     }
 
-    /// Gives `tags` the next ids. Says whether all found a slot.
-    fn add(&mut self, tags: &[u64]) -> bool {
-        let (mixer, buckets) = (self.mixer, self.pilots.len());
+    /// Gives `codes` the next ids. Says whether all found a slot.
+    fn add(&mut self, codes: &[u64]) -> bool {
+        let (mixer, cells) = (self.mixer, self.pilots.len());
         let (pilots, latest, members) = (&mut *self.pilots, &mut *self.latest, &mut *self.members);
         let mut slots = Slots(&mut self.slots);
         let first = self.len as u32;
-        self.len += tags.len();
-        tags.iter().zip(first..).all(|(&tag, id)| {
-            if let Some(&later) = tags.get((id - first) as usize + PREFETCH_KEYS) {
+        self.len += codes.len();
+        codes.iter().zip(first..).all(|(&code, id)| {
+            if let Some(&later) = codes.get((id - first) as usize + PREFETCH_KEYS) {
                 let spread = mixer.spread(later);
-                prefetch_index(&*latest, place(spread, buckets));
+                prefetch_index(&*latest, place(spread, cells));
                 let mark = mixer.mark(spread, pick(pilots, spread));
                 prefetch_index(&*slots.0, place(mark, slots.0.len()));
             }
-            let spread = mixer.spread(tag);
-            let bucket = place(spread, buckets);
-            let mark = mixer.mark(spread, pilots[bucket]);
+            let spread = mixer.spread(code);
+            let cell = place(spread, cells);
+            let mark = mixer.mark(spread, pilots[cell]);
             // Keys of several words may share a hash. The lines tell those apart.
             if id_of(slots.0, mark) != ABSENT {
                 return true;
             }
-            let earlier = std::mem::replace(&mut latest[bucket], id);
+            let earlier = std::mem::replace(&mut latest[cell], id);
             members[id as usize] = Member { spread, earlier };
             slots.claim(mark, id)
                 || slots
-                    .resettle(mixer, pilots[bucket], buckets, members, id)
-                    .map(|pilot| pilots[bucket] = pilot)
+                    .resettle(mixer, pilots[cell], cells, members, id)
+                    .map(|pilot| pilots[cell] = pilot)
                     .is_some()
         })
     }
@@ -201,23 +202,23 @@ impl Slots<'_> {
         self.0[place] = vacant(place, self.0.len());
     }
 
-    /// Moves the bucket of the key `new`, which has no slot under the `old` pilot. Returns its pilot.
+    /// Moves the cell of the key `new`, which has no slot under the `old` pilot. Returns its pilot.
     fn resettle(
         &mut self,
         mixer: Mixer,
-        old: u32,
-        buckets: usize,
+        old: u64,
+        cells: usize,
         members: &[Member],
         new: u32,
-    ) -> Option<u32> {
-        let (mut keys, mut len, mut id) = ([(0, 0); MAX_BUCKET_KEYS], 0, new);
+    ) -> Option<u64> {
+        let (mut keys, mut len, mut id) = ([(0, 0); MAX_CELL_KEYS], 0, new);
         while let Some(member) = members.get(id as usize) {
             *keys.get_mut(len)? = (member.spread, id);
             (len, id) = (len + 1, member.earlier);
         }
         let keys = &keys[..len];
         keys[1..].iter().for_each(|&(spread, _)| self.vacate(mixer.mark(spread, old)));
-        (2..MAX_PILOTS).map(|nth| pilot(nth, buckets)).find(|&pilot| {
+        (2..MAX_PILOTS).map(|nth| pilot(nth, cells)).find(|&pilot| {
             let mark = |spread| mixer.mark(spread, pilot);
             let placed = keys.iter().take_while(|&&(spread, id)| self.claim(mark(spread), id));
             let placed = placed.count();
@@ -247,9 +248,10 @@ fn place(number: u64, len: usize) -> usize {
     number as usize & (len - 1)
 }
 
-/// One more than a multiple of `buckets`, so that it keeps the low bits of what it multiplies.
-fn pilot(nth: u32, buckets: usize) -> u32 {
-    nth.wrapping_mul(0x9e37_79b9).wrapping_mul(buckets as u32) | 1
+/// One more than a multiple of `cells`, so that it keeps the low bits of what it multiplies. It
+/// needs all 64 bits to part codes whose spreads differ only in their cells.
+fn pilot(nth: u64, cells: usize) -> u64 {
+    mix(0, nth).wrapping_mul(cells as u64) | 1
 }
 
 /// A slot that holds the highest id there is room for, which no key has.
@@ -268,27 +270,42 @@ mod tests {
     }
 
     #[test]
-    fn a_full_front_gives_each_tag_its_first_id_and_none_to_tags_a_bit_away() {
+    fn a_full_front_gives_each_code_its_first_id_and_none_to_codes_a_bit_away() {
         let mut rng = testkit::rng(1);
         for keys in [64, 1024, 1 << 17] {
             let mut front = front(keys);
             (front.mixer.offset, front.mixer.multiplier) = (rng.random(), rng.random::<u64>() | 1);
-            let mut tags: Vec<u64> = (0..keys).map(|_| rng.random()).collect();
-            tags[keys - 1] = tags[7];
-            assert!(tags.chunks(50).all(|tags| front.add(tags)));
-            let read = |tags: &[u64]| {
+            let mut codes: Vec<u64> = (0..keys).map(|_| rng.random()).collect();
+            codes[keys - 1] = codes[7];
+            assert!(codes.chunks(50).all(|codes| front.add(codes)));
+            let read = |codes: &[u64]| {
                 let mut ids = vec![0; keys];
-                front.read(tags, &[], &mut vec![0; keys], &mut ids);
+                front.read(codes, &[], &mut vec![0; keys], &mut ids);
                 ids
             };
-            assert_eq!(read(&tags), Vec::from_iter((0..keys as u32 - 1).chain([7])));
-            let near = Vec::from_iter((0..keys).map(|at| tags[at] ^ 1 << (at % 64)));
+            assert_eq!(read(&codes), Vec::from_iter((0..keys as u32 - 1).chain([7])));
+            let near = Vec::from_iter((0..keys).map(|at| codes[at] ^ 1 << (at % 64)));
             assert_eq!(read(&near), vec![ABSENT; keys]);
         }
     }
 
     #[test]
-    fn a_crowded_bucket_is_given_up() {
+    fn most_seeds_suit_codes_that_differ_only_at_the_top() {
+        let mut rng = testkit::rng(2);
+        for keys in [1 << 6, 1 << 12, 1 << 15] {
+            let codes = Vec::from_iter((0..keys as u64).map(u64::reverse_bits));
+            let suits = |_: &i32| {
+                let mut front = front(keys);
+                (front.mixer.offset, front.mixer.multiplier) =
+                    (rng.random(), rng.random::<u64>() | 1);
+                front.add(&codes)
+            };
+            assert!((0..8).filter(suits).count() >= 6, "{keys} keys");
+        }
+    }
+
+    #[test]
+    fn a_crowded_cell_is_given_up() {
         let mut front = front(64);
         front.mixer.multiplier = 1;
         assert!(!front.add(&Vec::from_iter(0..64)));

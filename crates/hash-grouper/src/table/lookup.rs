@@ -37,8 +37,8 @@ impl Table {
         match (&self.index, front) {
             (Index::Array(slots), _) => read_array(slots, &probe.words[..len], lanes.input(), ids),
             (Index::Lines(_), Some(front)) => {
-                let tags = if probe.is_exact { &probe.words } else { &probe.hashes };
-                front.read(&tags[..len], lanes.input(), room(&mut probe.stored, len), ids);
+                let codes = if probe.is_exact { &probe.words } else { &probe.hashes };
+                front.read(&codes[..len], lanes.input(), room(&mut probe.stored, len), ids);
             }
             (Index::Lines(lines), None) => {
                 let (reader, hashes) = (lines.reader(), &probe.hashes[..len]);
@@ -73,7 +73,7 @@ impl Table {
 
     /// Turns the guesses into ids, or marks the keys absent.
     pub(crate) fn find(&self, context: Context, lanes: &Lanes, probe: &mut Probe) {
-        // An array's guesses are exact.
+        // Exact guesses, as an array's always are, need nothing more.
         let (Index::Lines(lines), false) = (&self.index, probe.is_exact) else { return };
         let (level, store, len) = (context.options.simd, &self.store, probe.len);
         let Probe { ids, words, hashes, stored, selection, .. } = probe;

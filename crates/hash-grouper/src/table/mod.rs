@@ -73,6 +73,8 @@ pub(crate) struct Table {
     numbering: u64,
     /// The rows that have been through the third stage.
     rows_seen: u32,
+    /// What `rows_seen` was if the last front could not be built. The next waits for twice that.
+    front_failed_at: u32,
     /// The rows that were looked up since it was frozen, until it got a front.
     frozen_rows: AtomicUsize,
     /// How often the keys were packed again since the index last grew.
@@ -139,6 +141,7 @@ impl Table {
             repackings: 0,
             is_frozen: false,
             front: OnceLock::new(),
+            front_failed_at: 0,
             frozen_rows: AtomicUsize::new(0),
             numbering: new_epoch(),
         }

@@ -2,7 +2,7 @@
 //!
 //! Both only save time, so a table goes without them if memory is refused.
 
-use std::sync::atomic::Ordering;
+use std::sync::{OnceLock, atomic::Ordering};
 
 use super::{
     Context, Index, Table,
@@ -15,26 +15,30 @@ use super::{
 const FRONT_ROWS_PER_GROUP: usize = 8;
 /// Long strings need the cache for themselves, so they get a front up to fewer groups.
 const FRONT_SHARE_WITH_TEXT: usize = 8;
-/// The seeds to try, each of which suits nearly all keys.
+/// The seeds to try. Each fails a few times in a hundred at worst, so all of them as good as never.
 const FRONT_ATTEMPTS: usize = 8;
 
 impl Table {
     /// Brings the front up to date with the groups, or builds or drops it as they call for.
     pub(super) fn tend_front(&mut self, context: Context) {
-        let kept = self.front.take().filter(|front| self.len() <= front.capacity());
-        let kept = kept
-            .filter(|_| self.wants_front(context))
-            .and_then(|front| self.filled(context, front));
-        let is_due = self.rows_seen as usize >= self.front_rows(context);
-        if let Some(front) = kept.or_else(|| is_due.then(|| self.new_front(context))?) {
-            self.front = front.into();
+        let kept = self.front.take();
+        if !self.wants_front(context) {
+            return;
         }
+        let kept = kept.filter(|front| self.len() <= front.capacity());
+        let mut front = kept.and_then(|front| self.filled(context, front));
+        let due = self.front_rows(context).max((self.front_failed_at as usize).saturating_mul(2));
+        if front.is_none() && self.rows_seen as usize >= due {
+            front = self.new_front(context);
+            self.front_failed_at = if front.is_none() { self.rows_seen } else { 0 };
+        }
+        self.front = front.map(OnceLock::from).unwrap_or_default();
     }
 
     /// The front, if any, for a lookup of `rows`. A frozen table counts those, and the lookup that
     /// makes a front due builds it while other threads go on without.
     pub(super) fn front_for(&self, context: Context, rows: usize) -> Option<&Front> {
-        if self.is_frozen && self.front.get().is_none() {
+        if self.is_frozen && self.front.get().is_none() && self.wants_front(context) {
             let before = self.frozen_rows.fetch_add(rows, Ordering::Relaxed);
             if self.front_rows(context).checked_sub(before).is_some_and(|left| left < rows) {
                 let front = self.new_front(context)?;
@@ -75,8 +79,7 @@ impl Table {
     }
 
     fn new_front(&self, context: Context) -> Option<Box<Front>> {
-        let attempts = if self.wants_front(context) { FRONT_ATTEMPTS } else { 0 };
-        (0..attempts)
+        (0..FRONT_ATTEMPTS)
             .map_while(|_| Front::new(self.len(), &mut self.budget(context.options)))
             .find_map(|front| self.filled(context, Box::new(front)))
     }

@@ -106,6 +106,22 @@ fn a_front_settles_every_key_at_any_stride_as_the_keys_grow() {
 }
 
 #[test]
+fn a_front_settles_floats_of_both_signs() {
+    for (groups, step) in [(6, 1.0), (64, 0.25), (100, 0.1), (1000, 1.0), (4096, 1e-3)] {
+        let float =
+            |id: u32| f64::from(id / 2 + 1) * if id.is_multiple_of(2) { step } else { -step };
+        let keys: [ArrayRef; 1] =
+            [Arc::new(Float64Array::from_iter_values((0..groups).map(float)))];
+        let mut grouper = Grouper::new(&[DataType::Float64]).unwrap();
+        (0..50).for_each(|_| grouper.populate(&keys).unwrap());
+        assert!(grouper.table.is_cheap(), "{groups} floats have no front");
+        let mut ids = vec![0_u32; groups as usize];
+        grouper.lookup(&keys, &mut ids).unwrap();
+        assert!(ids.into_iter().eq(0..groups));
+    }
+}
+
+#[test]
 fn a_frozen_grouper_gets_a_front_only_once_its_threads_have_looked_up_enough() {
     let keys = [random(4, 5000)];
     let mut grouper = Grouper::new(&[DataType::UInt64]).unwrap();
