@@ -307,7 +307,8 @@ mod tests {
     #[test]
     fn a_crowded_cell_is_given_up() {
         let mut front = front(64);
-        front.mixer.multiplier = 1;
-        assert!(!front.add(&Vec::from_iter(0..64)));
+        // Unmixed, codes with no top bits all fall in one cell.
+        (front.mixer.offset, front.mixer.multiplier) = (0, 1);
+        assert!(!front.add(&Vec::from_iter((0..64).map(|nth| mix(1, nth) >> 8))));
     }
 }
