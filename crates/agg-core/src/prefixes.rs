@@ -20,7 +20,7 @@ const INLINE_BYTES: u32 = 12;
 ///
 /// If the values are not strings, binaries or wide decimals, or `rows` reaches past their end.
 pub fn prefixes(array: &dyn Array, rows: Range<usize>) -> Vec<i64> {
-    let clamped = |value: i128| i64::try_from(value).unwrap_or((value >> 127) as i64 ^ i64::MAX);
+    let clamped = |value: i128| value.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
     match array.data_type() {
         DataType::Utf8 => of_offsets(array.as_string::<i32>(), rows),
         DataType::LargeUtf8 => of_offsets(array.as_string::<i64>(), rows),

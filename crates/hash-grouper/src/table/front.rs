@@ -30,12 +30,13 @@ use super::{
 };
 use crate::id::ABSENT;
 
-// These are set by `cargo xtask bench keys`.
+/// With half the slots vacant, a cell of `n` keys fits within about 2^n pilots.
 const SLOTS_PER_KEY: usize = 2;
+/// A smaller front would save under 3 KB, and be built again more often as its keys come.
 const MIN_KEYS: usize = 64;
 
 /// Past these a cell is given up. Random codes nearly never get there, but evenly spaced ones do
-/// under a few multipliers in a hundred. Ten keys need about 2^10 pilots in slots that are half full.
+/// under up to one multiplier in six.
 const MAX_CELL_KEYS: usize = 10;
 const MAX_PILOTS: u64 = 1 << 14;
 
@@ -80,11 +81,18 @@ impl Mixer {
     fn mark(self, spread: u64, pilot: u64) -> u64 {
         spread.wrapping_mul(pilot).rotate_left(self.bits + SLOTS_PER_KEY.ilog2())
     }
+
+    /// Both steps, under the pilot that the code's cell has now.
+    #[inline(always)]
+    fn mark_of(self, code: u64, pilots: &[u64]) -> u64 {
+        let spread = self.spread(code);
+        self.mark(spread, pick(pilots, spread))
+    }
 }
 
 impl Front {
     /// An empty front with room for `keys` and a seed of its own, unless memory is refused.
-    pub(super) fn new(keys: usize, budget: &mut Budget) -> Option<Self> {
+    pub(super) fn new(keys: usize, budget: Budget) -> Option<Self> {
         let keys = keys.next_power_of_two().max(MIN_KEYS);
         let slots = keys * SLOTS_PER_KEY;
         if budget.0 < Self::bytes_for(keys) {
@@ -96,10 +104,10 @@ impl Front {
                 multiplier: random_seed() | 1,
                 bits: keys.ilog2(),
             },
-            pilots: budget.zeroed(keys).ok()?,
-            slots: budget.zeroed(slots).ok()?,
-            latest: budget.zeroed(keys).ok()?,
-            members: budget.zeroed(keys).ok()?,
+            pilots: Pages::zeroed(keys).ok()?,
+            slots: Pages::zeroed(slots).ok()?,
+            latest: Pages::zeroed(keys).ok()?,
+            members: Pages::zeroed(keys).ok()?,
             len: 0,
         };
         front.pilots.fill(pilot(1, keys));
@@ -123,7 +131,7 @@ impl Front {
     /// Adds the keys of `store` that it lacks, where `seed` is the table's. Says whether all found
     /// a slot; if not, it is of no more use.
     pub(super) fn extend(&mut self, context: Context, store: &Store, seed: u64) -> bool {
-        if store.stride() == 1 {
+        if store.has_word_keys() {
             return self.add(&store.used_rows()[self.len..]);
         }
         let mut is_whole = true;
@@ -139,10 +147,7 @@ impl Front {
     pub(super) fn read(&self, codes: &[u64], input: &[u8], marks: &mut [u64], ids: &mut [u32]) {
         let (mixer, pilots, slots) = (self.mixer, &*self.pilots, &*self.slots);
         // In one loop the second load would wait on the first, and fewer keys would overlap.
-        gather(codes, marks, input, move |code| {
-            let spread = mixer.spread(code);
-            mixer.mark(spread, pick(pilots, spread))
-        });
+        gather(codes, marks, input, move |code| mixer.mark_of(code, pilots));
         gather(marks, ids, &[], move |mark| id_of(slots, mark));
     }
 
@@ -160,10 +165,8 @@ impl Front {
         self.len += codes.len();
         codes.iter().zip(first..).all(|(&code, id)| {
             if let Some(&later) = codes.get((id - first) as usize + PREFETCH_KEYS) {
-                let spread = mixer.spread(later);
-                prefetch_index(&*latest, place(spread, cells));
-                let mark = mixer.mark(spread, pick(pilots, spread));
-                prefetch_index(&*slots.0, place(mark, slots.0.len()));
+                prefetch_index(&*latest, place(mixer.spread(later), cells));
+                prefetch_index(&*slots.0, place(mixer.mark_of(later, pilots), slots.0.len()));
             }
             let spread = mixer.spread(code);
             let cell = place(spread, cells);
@@ -266,7 +269,7 @@ mod tests {
     use super::*;
 
     fn front(keys: usize) -> Front {
-        Front::new(keys, &mut Budget(usize::MAX)).unwrap()
+        Front::new(keys, Budget(usize::MAX)).unwrap()
     }
 
     #[test]

@@ -5,10 +5,16 @@ use fearless_simd::{Level, dispatch};
 use super::{
     Context, Index, Probe, Table,
     compare::{Batch, OneWord},
+    hash::mix,
     lines::{Lines, PREFETCH_KEYS},
     store::Store,
 };
-use crate::{Error, id::ABSENT, lanes::Lanes, select::Test};
+use crate::{
+    Error,
+    id::ABSENT,
+    lanes::{Lanes, room},
+    select::Test,
+};
 
 /// Why a loop stopped before its last key.
 enum Lack {
@@ -90,6 +96,14 @@ impl Table {
                     self.store.reserve_text(bytes, &mut self.budget(context.options))?
                 }
             }
+        }
+    }
+
+    /// Hashes the one-word keys at `positions`, for the lines.
+    fn hash_some(&self, context: Context, words: &[u64], positions: &[u32], hashes: &mut Vec<u64>) {
+        let (hashes, mask) = (room(hashes, words.len()), context.options.switches().hash_mask);
+        for at in positions.iter().map(|&at| at as usize) {
+            hashes[at] = mix(self.seed, words[at]) & mask;
         }
     }
 }

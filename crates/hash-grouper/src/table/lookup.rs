@@ -27,7 +27,7 @@ impl Table {
     pub(crate) fn filter(&self, context: Context, lanes: &Lanes, probe: &mut Probe) {
         let (level, len) = (context.options.simd, lanes.len);
         let front = self.front_for(context, len);
-        (probe.len, probe.is_exact) = (len, front.is_some() && self.store.stride() == 1);
+        (probe.len, probe.is_exact) = (len, front.is_some() && self.store.has_word_keys());
         if self.len() == 0 {
             probe.epoch = 0;
             return room(&mut probe.ids, len).fill(ABSENT);

@@ -168,7 +168,7 @@ impl Table {
     pub(crate) fn layout(&self) -> Layout {
         match self.index {
             Index::Array(_) => Layout::Array,
-            Index::Lines(_) if self.store.stride() == 1 => Layout::Word,
+            Index::Lines(_) if self.store.has_word_keys() => Layout::Word,
             Index::Lines(_) => Layout::Hashed,
         }
     }
@@ -178,7 +178,8 @@ impl Table {
         match &self.index {
             Index::Array(slots) => slots.len() <= 1 << 18,
             Index::Lines(_) => {
-                self.store.stride() == 1 && self.front.get().is_some_and(|front| front.is_cached())
+                self.store.has_word_keys()
+                    && self.front.get().is_some_and(|front| front.is_cached())
             }
         }
     }
@@ -251,14 +252,6 @@ impl Table {
         }
         probe.epoch = self.epoch;
         all_fit
-    }
-
-    /// Hashes the one-word keys at `positions`, for the lines.
-    fn hash_some(&self, context: Context, words: &[u64], positions: &[u32], hashes: &mut Vec<u64>) {
-        let (hashes, mask) = (room(hashes, words.len()), context.options.switches().hash_mask);
-        for at in positions.iter().map(|&at| at as usize) {
-            hashes[at] = hash::mix(self.seed, words[at]) & mask;
-        }
     }
 
     fn budget(&self, options: &Options) -> Budget {

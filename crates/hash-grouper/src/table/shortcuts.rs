@@ -11,11 +11,11 @@ use super::{
 };
 
 /// A front is built once the table has taken this many rows for each group, since until then it
-/// would cost more than it saves. Set by `cargo xtask bench keys`.
+/// would cost more than it saves: a key takes about 25 ns to place, and a lookup saves a few.
 const FRONT_ROWS_PER_GROUP: usize = 8;
 /// Long strings need the cache for themselves, so they get a front up to fewer groups.
 const FRONT_SHARE_WITH_TEXT: usize = 8;
-/// The seeds to try. Each fails a few times in a hundred at worst, so all of them as good as never.
+/// The seeds to try. At worst one in six fails, so all of them about once in a million.
 const FRONT_ATTEMPTS: usize = 8;
 
 impl Table {
@@ -80,7 +80,7 @@ impl Table {
 
     fn new_front(&self, context: Context) -> Option<Box<Front>> {
         (0..FRONT_ATTEMPTS)
-            .map_while(|_| Front::new(self.len(), &mut self.budget(context.options)))
+            .map_while(|_| Front::new(self.len(), self.budget(context.options)))
             .find_map(|front| self.filled(context, Box::new(front)))
     }
 

@@ -39,6 +39,11 @@ impl Store {
         self.packing.words() + usize::from(self.has_text)
     }
 
+    /// Whether each key is one word and nothing more.
+    pub(super) fn has_word_keys(&self) -> bool {
+        self.stride() == 1
+    }
+
     /// The groups that there are rows for.
     pub(super) fn capacity(&self) -> usize {
         self.rows.len().checked_div(self.stride()).unwrap_or(0)

@@ -310,3 +310,22 @@ fn short_strings_of_any_lengths_come_back_in_every_layout() {
         }
     }
 }
+
+#[test]
+fn keys_that_share_their_low_half_differ_however_the_range_widens() {
+    // Enough for a front to be due.
+    const REPEATS: usize = 9;
+    for options in every_setting() {
+        let mut grouper = Grouper::with_options(&[DataType::Int64], options).unwrap();
+        let mut keys = Vec::new();
+        // They close in on both ends of 32 bits, and then pass them.
+        for reach in (0..32).map(|step| (1_i64 << 31) - (1 << (31 - step)) + 9).chain([1 << 33]) {
+            keys.extend([reach, -reach]);
+            let ids = consume(&mut grouper, &[column(Int64Array::from(keys.repeat(REPEATS)))]);
+            assert_eq!(ids, Vec::from_iter(0..keys.len()).repeat(REPEATS));
+            let twins = keys.iter().map(|key| key + (1 << 40));
+            let found = grouper.contains(&[column(Int64Array::from_iter_values(twins))]).unwrap();
+            assert_eq!(found.count_set_bits(), 0);
+        }
+    }
+}
