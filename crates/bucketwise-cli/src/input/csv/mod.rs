@@ -15,6 +15,8 @@ mod numbers;
 mod options;
 mod records;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod times;
 
 use std::sync::Arc;

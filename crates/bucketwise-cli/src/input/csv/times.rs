@@ -113,6 +113,8 @@ impl Time {
         let date = date.to_date().ok().filter(|date| date.year() >= 1000)?;
         let rest = match &cell[len..] {
             [] => return Some(Self::new(date, None, None)),
+            // The date is short of a part, as in `02.04. 09:12:03`, and has taken the hour for it.
+            [b':', ..] if cell[..len].iter().any(u8::is_ascii_whitespace) => return None,
             [b' ' | b'T' | b',' | b':', rest @ ..] => rest.trim_ascii_start(),
             _ => return None,
         };
