@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod crates;
+mod fuzz;
 mod neon;
 mod packages;
 mod python;
@@ -22,6 +23,12 @@ enum Task {
     Ci,
     /// Use each library alone, from its package and from a git URL, and install the command
     Crates,
+    /// Run the property tests of the parsers and the grouper on new seeds
+    Fuzz {
+        /// For how long
+        #[arg(default_value_t = 10)]
+        minutes: u32,
+    },
     /// Run the kernels' tests on aarch64, under qemu
     Neon,
     /// Run DataFusion's own SQL tests on a stock session and on ours, and compare
@@ -33,6 +40,7 @@ fn main() -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Ci => ci::check(),
         Task::Crates => crates::check(),
+        Task::Fuzz { minutes } => fuzz::explore(minutes),
         Task::Neon => neon::test(),
         Task::Slt => slt::compare(),
     }
