@@ -156,7 +156,7 @@ impl Picks {
         let (mut sources, mut rows) = (self.sources[..1].to_vec(), self.rows.clone());
         let mut pending = vec![&mut rows[..]];
         while let Some(part) = pending.pop() {
-            match self.interleave(part.iter().copied()) {
+            match self.values_of(part) {
                 Err(error) if needs_fewer_rows(&error) && part.len() > 1 => {
                     pending.extend(part.chunks_mut(part.len().div_ceil(2)));
                 }
@@ -194,20 +194,15 @@ impl Picks {
     }
 
     pub(crate) fn leading_values(&self, groups: usize) -> Result<ArrayRef, ArrowError> {
-        let nulls =
-            NullBuffer::new(BooleanBuffer::collect_bool(groups, |at| self.rows[at].source != 0));
-        self.gather(groups, Some(nulls).filter(|nulls| nulls.null_count() > 0))
+        self.values_of(&self.rows[..groups])
     }
 
-    /// The values of the first `groups` groups, null wherever `nulls` says so.
-    ///
-    /// `nulls` must cover every group that has no row.
+    /// The values of `rows`, null wherever `nulls` says so. That must cover every [`Pick::NONE`].
     pub(crate) fn gather(
         &self,
-        groups: usize,
+        rows: &[Pick],
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef, ArrowError> {
-        let rows = &self.rows[..groups];
         macro_rules! gather_primitive {
             ($t:ty) => {
                 Ok(self.gather_primitive::<$t>(rows, nulls))
@@ -261,6 +256,11 @@ impl Picks {
                 own.iter_mut().for_each(|own| **own = stamp);
             }
         }
+    }
+
+    fn values_of(&self, rows: &[Pick]) -> Result<ArrayRef, ArrowError> {
+        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| rows[at].source != 0));
+        self.gather(rows, Some(nulls).filter(|nulls| nulls.null_count() > 0))
     }
 
     fn interleave(&self, rows: impl Iterator<Item = Pick>) -> Result<ArrayRef, ArrowError> {

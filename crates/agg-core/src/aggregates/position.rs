@@ -19,5 +19,5 @@ pub(super) fn last(input: &DataType) -> Output {
 }
 
 pub(super) fn gather(finishing: &Finishing, picks: &Picks) -> Result<ArrayRef, Error> {
-    Ok(picks.gather(finishing.groups, finishing.nulls())?)
+    Ok(picks.gather(&picks.rows[..finishing.groups], finishing.nulls())?)
 }
