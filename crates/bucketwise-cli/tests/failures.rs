@@ -11,7 +11,7 @@ fn messages_name_the_cause() {
     let folder = Folder::new();
     folder.write("cut.parquet", &fs::read(common::SAMPLE).unwrap()[..100_000]);
     folder.write("untimed.csv", "temp,x\n1,2\n");
-    folder.write("coded.csv", "station,temp\n1,2\n");
+    folder.write("coded.csv", "station,temp\nEWR,2024-03-10\n");
     let cases = [
         ("nyc.parquet --every 1M --agg temp:max", ""),
         ("nyc.parquet --every 1d --agg temp:max --tz New_York", ""),

@@ -65,3 +65,16 @@ fn an_output_is_written_through_a_link_but_not_over_a_read_only_file() {
     fs::set_permissions(folder.path("real.csv"), PermissionsExt::from_mode(0o444)).unwrap();
     assert!(folder.run(call, "").stderr.contains("read-only"));
 }
+
+#[test]
+fn a_partition_of_dates_may_be_the_times() {
+    let folder = Folder::new();
+    for day in ["2024-02-29", "2024-03-01", "2024-03-31"] {
+        fs::create_dir_all(folder.path(&format!("out/Day={day}"))).unwrap();
+        folder.write(&format!("out/Day={day}/part-0.csv"), "n,v\n0,1\n");
+    }
+    let command = "out --on day --every 1mo --agg v:sum";
+    assert_eq!(folder.output(command, ""), "day,v_sum\n2024-02-01,1\n2024-03-01,2\n");
+    fs::rename(folder.path("out/Day=2024-03-31"), folder.path("out/Day=last")).unwrap();
+    assert!(folder.run(command, "").stderr.contains("\"last\" in the folder's name is not a date"));
+}

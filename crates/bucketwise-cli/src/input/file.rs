@@ -69,7 +69,13 @@ impl Input {
                 partitions.push(partition);
             }
         }
-        Ok(Self { source, format, partitions, names: needs.adopt(names) })
+        let names = needs.adopt(names);
+        for (partition, name) in partitions.iter_mut().rev().zip(names.iter().rev()) {
+            if needs.on.as_ref() == Some(name) {
+                partition.read_as_day()?;
+            }
+        }
+        Ok(Self { source, format, partitions, names })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {

@@ -6,9 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Result, ensure};
-use arrow_array::{ArrayRef, DictionaryArray, Int32Array, StringArray};
-use arrow_schema::{DataType, Field};
+use anyhow::{Context, Result, ensure};
+use arrow_array::{ArrayRef, Date32Array, DictionaryArray, Int32Array, StringArray};
+use arrow_schema::Field;
+use jiff::civil::Date;
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
@@ -48,11 +49,18 @@ fn natural(name: &str) -> Vec<(usize, Vec<u8>)> {
     runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect()
 }
 
-/// A column of text that a folder named like `station=EWR` gives every row under it.
+/// A column that a folder named like `station=EWR` gives every row under it.
 #[derive(Clone)]
 pub(super) struct Partition {
     name: String,
-    value: Option<String>,
+    value: Value,
+}
+
+#[derive(Clone)]
+enum Value {
+    Text(Option<String>),
+    /// Since 1970.
+    Day(Option<i32>),
 }
 
 impl Partition {
@@ -61,7 +69,7 @@ impl Partition {
         let folders = file.parent().into_iter().flatten().filter_map(|folder| folder.to_str());
         folders.filter_map(|folder| folder.split_once('=')).map(move |(name, value)| Self {
             name: decode(name),
-            value: (value != "__HIVE_DEFAULT_PARTITION__").then(|| decode(value)),
+            value: Value::Text((value != "__HIVE_DEFAULT_PARTITION__").then(|| decode(value))),
         })
     }
 
@@ -69,12 +77,30 @@ impl Partition {
         &self.name
     }
 
+    /// Reads its text as a date, for a column that is to be the times.
+    pub(super) fn read_as_day(&mut self) -> Result<()> {
+        let Value::Text(text) = &self.value else { return Ok(()) };
+        let day = |text: &String| {
+            let date = Date::strptime("%Y-%m-%d", text).with_context(|| {
+                format!("{text:?} in the folder's name is not a date such as 2024-03-10")
+            })?;
+            anyhow::Ok(date.since(Date::constant(1970, 1, 1))?.get_days())
+        };
+        self.value = Value::Day(text.as_ref().map(day).transpose()?);
+        Ok(())
+    }
+
     pub(super) fn field(&self) -> Field {
-        Field::new_dictionary(&self.name, DataType::Int32, DataType::Utf8, true)
+        Field::new(&self.name, self.column(0).data_type().clone(), true)
     }
 
     pub(super) fn column(&self, rows: usize) -> ArrayRef {
-        let value = Arc::new(StringArray::from(vec![self.value.as_deref()]));
-        Arc::new(DictionaryArray::new(Int32Array::from_iter_values(iter::repeat_n(0, rows)), value))
+        match &self.value {
+            Value::Text(text) => {
+                let value = Arc::new(StringArray::from(vec![text.as_deref()]));
+                Arc::new(DictionaryArray::new(Int32Array::from_value(0, rows), value))
+            }
+            Value::Day(day) => Arc::new(Date32Array::from_iter(iter::repeat_n(day, rows))),
+        }
     }
 }

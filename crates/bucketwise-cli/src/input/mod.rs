@@ -16,7 +16,10 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use arrow_schema::SchemaRef;
-use bucketwise::{Error, Suggestion, agg_core::common_type};
+use bucketwise::{
+    Error, Suggestion,
+    agg_core::{common_type, decoded_type},
+};
 
 use self::{
     file::{Format, Input},
@@ -77,7 +80,7 @@ impl Table {
             inputs.push(Arc::new(input));
         }
         let mut table = Self { inputs, needs, threads };
-        table.share_keys();
+        table.reconcile();
         csv.check_names(&table.schemas())?;
         Ok(table)
     }
@@ -201,7 +204,7 @@ impl Table {
                 layout.settle(source, &self.needs).with_context(|| source.name().to_owned())?;
             }
         }
-        self.share_keys();
+        self.reconcile();
         Ok(())
     }
 
@@ -210,13 +213,20 @@ impl Table {
         self.inputs.iter().all(|input| input.source.len().is_some())
     }
 
-    fn share_keys(&mut self) {
+    fn reconcile(&mut self) {
+        let mut texts = HashSet::new();
+        for input in self.inputs.iter().filter(|input| !matches!(input.format, Format::Csv(_))) {
+            let schema = input.schema();
+            let fields =
+                schema.fields().iter().filter(|own| decoded_type(own.data_type()).is_string());
+            texts.extend(fields.map(|field| field.name().clone()));
+        }
         let layouts =
             self.inputs.iter_mut().filter_map(|input| match &mut Arc::make_mut(input).format {
                 Format::Csv(layout) => Some(layout),
                 _ => None,
             });
-        csv::Layout::share_keys(layouts.collect());
+        csv::Layout::reconcile(layouts.collect(), &texts);
     }
 
     /// Fails at the value that keeps a CSV column from being the times or numbers that are needed.

@@ -42,13 +42,23 @@ impl Needs {
 
     /// Whether the cells of `column` are only told apart, so that `007` is not `7`.
     pub(super) fn tells_apart(&self, column: &str) -> bool {
-        let functions = || self.aggs.iter().filter(|agg| agg.column() == column).map(Agg::function);
-        // A column that is also computed with is numbers, however they are written.
-        let is_computed_with = self.aggs.iter().any(|agg| agg.weight() == Some(column))
-            || functions()
-                .any(|own| !matches!(own, Function::NUnique | Function::Count | Function::Size));
-        self.keys.iter().any(|key| key == column)
-            || (functions().any(|own| own == Function::NUnique) && !is_computed_with)
+        self.keys.iter().any(|key| key == column) || self.only_takes(column, &[Function::NUnique])
+    }
+
+    /// Whether cells of `column` are given out, and none is computed with.
+    pub(super) fn picks_from(&self, column: &str) -> bool {
+        self.on.as_deref() != Some(column)
+            && self.only_takes(column, &[Function::NUnique, Function::First, Function::Last])
+    }
+
+    /// Whether one of `functions` is asked of `column`, and no other that goes by its values.
+    fn only_takes(&self, column: &str, functions: &[Function]) -> bool {
+        let asked = self.aggs.iter().filter(|agg| agg.column() == column).map(Agg::function);
+        let mut asked =
+            asked.filter(|own| !matches!(own, Function::Count | Function::Size)).peekable();
+        self.aggs.iter().all(|agg| agg.weight() != Some(column))
+            && asked.peek().is_some()
+            && asked.all(|own| functions.contains(&own))
     }
 
     /// Respells each of a file's `names` that only case or padding keeps from being a wanted one,

@@ -38,6 +38,11 @@ impl Block {
         self.line + memchr_iter(b'\n', &self.bytes[..self.text_at(offset)]).count()
     }
 
+    /// The line of a `record` that its reader gave.
+    pub(super) fn line_of(&self, record: &ByteRecord) -> usize {
+        self.line_at(record.position().map_or(0, |position| position.byte() as usize))
+    }
+
     fn text_at(&self, offset: usize) -> usize {
         offset + self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count()
     }
@@ -199,6 +204,7 @@ impl Scan {
 #[cfg(test)]
 mod tests {
     use super::{super::records::Records, *};
+    use crate::input::{Needs, csv::header::Header};
 
     /// Gives a few bytes at a time, as a pipe may.
     struct Trickle<'a>(&'a [u8], usize);
@@ -214,10 +220,11 @@ mod tests {
         let text = "a,b\r\n\"x\n\"\"y\"\",\",5\" disk\n\n\"\",\"\r\nz\"\nlast,\"\"\"\"";
         for step in 1..=text.len() {
             let mut blocks = Blocks::new(Trickle(text.as_bytes(), step), b',', true);
-            assert_eq!(blocks.take_through(|_, _| true).unwrap().1, vec!["a", "b"]);
+            let header = Header::find(&mut blocks, &Needs::default()).unwrap();
+            assert_eq!(header.names, ["a", "b"]);
             let mut found = Vec::new();
             for block in blocks.map(Result::unwrap) {
-                let records = Records::new(&block, 2).unwrap();
+                let records = Records::new(&block, &header).unwrap();
                 let [left, right] = [0, 1].map(|column| records.column(column));
                 for (row, (a, b)) in left.iter().zip(right.iter()).enumerate() {
                     found.push(format!(

@@ -13,6 +13,7 @@ use anyhow::Result;
 use super::{
     Misfit,
     kind::Kind,
+    looks::{is_figures, is_time_span},
     numbers::{Decimal, changes_as_float, is_code},
     records::Cells,
     spelling::{Spelling, is_missing},
@@ -29,6 +30,10 @@ pub(super) struct Column {
     shuns_floats: bool,
     /// Whether some cell is a number or a time, or is written like one.
     has_figures: bool,
+    /// Whether some cell is neither null nor [figures](is_figures).
+    has_words: bool,
+    /// The leading cells that may be [spans of time](is_time_span), and not times with offsets.
+    spans: usize,
     /// The cells that are times, and those that are anything else but null.
     times: usize,
     others: usize,
@@ -42,6 +47,8 @@ pub(super) enum Role {
     Value,
     /// Its cells are told apart, so a [code](is_code) makes it text.
     Key,
+    /// Its first or last cell is given out, so a code makes it text too.
+    Picked,
     /// It is the time column, and is written as numbers.
     CountedTime,
     Stated(Kind),
@@ -84,6 +91,8 @@ impl Column {
             culprit: None,
             shuns_floats: false,
             has_figures: false,
+            has_words: false,
+            spans: 0,
             times: 0,
             others: 0,
             kind: Kind::Missing,
@@ -99,6 +108,7 @@ impl Column {
             self.shuns_floats = self.shuns_floats || (is_key && changes_as_float(cell));
             let (earlier, agreed) = (self.readings.first().map(|first| first.kind), self.agrees());
             let was_compact = self.kind_as(Spelling::Compact).is_some_and(Kind::is_time);
+            let is_code = matches!(self.role, Role::Key | Role::Picked) && is_code(cell);
             let (readings, mut first) = (Arc::make_mut(&mut self.readings), None);
             readings.retain_mut(|reading| {
                 let Some(value) = reading.spelling.read(cell) else { return false };
@@ -106,7 +116,7 @@ impl Column {
                 value.hash(&mut reading.values);
                 reading.kind = reading.kind.join(value.kind());
                 let is_lost =
-                    is_key && (is_code(cell) || (self.shuns_floats && reading.kind == Kind::Float));
+                    is_code || (is_key && self.shuns_floats && reading.kind == Kind::Float);
                 reading.kind != Kind::Text && !is_lost
             });
             // One bad date must not turn the digits of the others into seconds.
@@ -116,10 +126,12 @@ impl Column {
             readings.shrink_to_fit();
             let value = first.or_else(|| Spelling::Iso.read(cell));
             let is_time = value.is_some_and(|value| value.kind().is_time());
+            self.spans += usize::from(self.spans == self.times + self.others && is_time_span(cell));
             *if is_time { &mut self.times } else { &mut self.others } += 1;
             self.has_figures = self.has_figures || is_time || is_figures(cell);
+            self.has_words = self.has_words || !is_figures(cell);
             if let Some(earlier) = earlier
-                && (self.readings.is_empty() || (agreed && !self.agrees()))
+                && (self.readings.is_empty() || (agreed && !self.agrees()) || self.is_spans())
             {
                 self.culprit =
                     Some(Culprit { line: cells.line(row), value: Misfit::quote(cell), earlier });
@@ -150,6 +162,7 @@ impl Column {
     pub(super) fn decide(&mut self, likely: &[Spelling]) {
         let is_clear = self.agrees();
         let chosen: Vec<_> = match self.readings.first() {
+            _ if self.is_spans() => Vec::new(),
             // Any cell that needs another spelling is then a misfit, and has the file read again.
             Some(first) if is_clear && first.spelling == Spelling::PlainNumber => vec![first],
             _ if is_clear => self.readings.iter().collect(),
@@ -168,11 +181,25 @@ impl Column {
     pub(super) fn agree_with(&mut self, other: &Self) {
         if self.role == Role::Key && self.name == other.name {
             self.shuns_floats |= other.shuns_floats;
+            self.has_figures |= other.has_figures;
+            self.has_words |= other.has_words;
             self.kind = match self.kind.join(other.kind) {
                 Kind::Float if self.shuns_floats => Kind::Text,
                 joined => joined,
             };
         }
+    }
+
+    /// Makes a key plain text, as it is in a file of another format.
+    pub(super) fn agree_with_text(&mut self) {
+        if self.role == Role::Key {
+            (self.kind, self.has_words) = (Kind::Text, true);
+        }
+    }
+
+    /// Whether its cells are all [figures](is_figures), among which `NA` is null even in text.
+    pub(super) fn is_all_figures(&self) -> bool {
+        self.has_figures && !self.has_words && self.role != Role::Stated(Kind::Text)
     }
 
     /// Whether it is text, although half its cells or more are times.
@@ -199,7 +226,10 @@ impl Column {
     }
 
     pub(super) fn require_numbers(&self) -> Result<(), Misfit> {
-        self.refuse_text(Kind::Float.describe())
+        self.refuse_text(match self.role {
+            Role::Key => "a key that stays the same as a number; use --type COLUMN=float or int",
+            _ => Kind::Float.describe(),
+        })
     }
 
     /// Figures that are compared as text give a plausible wrong answer: "9 m" is above "10 m".
@@ -222,6 +252,9 @@ impl Column {
     fn refuse_text(&self, expected: &'static str) -> Result<(), Misfit> {
         let Some(Culprit { line, value, earlier }) = self.fault() else { return Ok(()) };
         let expected = match (self.readings.first(), earlier) {
+            _ if self.is_spans() => {
+                "one time, but seems to be a span; keep only its start or its end"
+            }
             (Some(reading), _) => reading.spelling.doubt(),
             (None, Kind::Time { .. }) if self.role != Role::CountedTime => earlier.describe(),
             _ => expected,
@@ -237,6 +270,10 @@ impl Column {
         self.culprit.as_ref().filter(|_| self.spellings.is_empty())
     }
 
+    fn is_spans(&self) -> bool {
+        self.spans == (self.times + self.others).max(1)
+    }
+
     fn kind_as(&self, spelling: Spelling) -> Option<Kind> {
         self.readings
             .iter()
@@ -247,10 +284,4 @@ impl Column {
     fn agrees(&self) -> bool {
         self.readings.windows(2).all(|pair| pair[0].values.finish() == pair[1].values.finish())
     }
-}
-
-/// Whether `cell` has digits, and letters only after them, as a unit.
-fn is_figures(cell: &[u8]) -> bool {
-    let Some(last) = cell.iter().rposition(u8::is_ascii_digit) else { return false };
-    !cell[..last].iter().any(u8::is_ascii_alphabetic)
 }

@@ -8,8 +8,15 @@ use csv_nose::Sniffer;
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Options, blocks::Blocks};
-use crate::{input::source::Source, terminal};
+use super::{
+    Options,
+    blocks::{Block, Blocks},
+    header::first_naming,
+};
+use crate::{
+    input::{Needs, source::Source},
+    terminal,
+};
 
 /// The bytes from which the dialect is sniffed.
 const SAMPLE_BYTES: usize = 64 * 1024;
@@ -23,7 +30,7 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    pub(super) fn sniff(source: &Source, options: &Options) -> Result<Self> {
+    pub(super) fn sniff(source: &Source, options: &Options, needs: &Needs) -> Result<Self> {
         let sample = source.head(SAMPLE_BYTES, has_a_row)?;
         let marked = Encoding::for_bom(&sample).map(|(encoding, _)| encoding);
         let mut dialect = Self { encoding: marked.or(options.encoding), delimiter: b',' };
@@ -35,10 +42,11 @@ impl Dialect {
 
         let mut sniffer = Sniffer::new();
         sniffer.quote(csv_nose::Quote::Some(b'"'));
-        if let Some(delimiter) = options.delimiter.or_else(|| named_delimiter(source)) {
+        let (text, ..) = dialect.encoding.unwrap_or(UTF_8).decode(&sample);
+        let stated = options.delimiter.or_else(|| named_delimiter(source));
+        if let Some(delimiter) = stated.or_else(|| needed_delimiter(&text, needs)) {
             sniffer.delimiter(delimiter);
         }
-        let (text, ..) = dialect.encoding.unwrap_or(UTF_8).decode(&sample);
         dialect.delimiter =
             sniffer.sniff_bytes(text.as_bytes()).context(UNKNOWN)?.dialect.delimiter;
         Ok(dialect)
@@ -78,6 +86,15 @@ impl Dialect {
 fn has_a_row(head: &[u8]) -> bool {
     let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
     lines.filter(|line| !matches!(line.trim_ascii(), [] | [b'#', ..])).count() >= 2
+}
+
+/// The one delimiter under which `text` has a header with the needed columns. Titles above decimal
+/// commas mislead the sniffer.
+fn needed_delimiter(text: &str, needs: &Needs) -> Option<u8> {
+    let mut fitting = b",;\t|".iter().copied().filter(|&delimiter| {
+        first_naming(&Block { bytes: text.into(), line: 1, delimiter }, needs).is_some()
+    });
+    fitting.next().filter(|_| fitting.next().is_none())
 }
 
 /// The delimiter that a file's name promises. `.csv` promises none: many use semicolons.

@@ -1,11 +1,14 @@
 //! Finds the header, below any titles.
 
-use std::io::Read;
+use std::{collections::HashSet, io::Read};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use csv::ByteRecord;
 
-use super::blocks::Blocks;
+use super::{
+    blocks::{Block, Blocks},
+    looks::Timely,
+};
 use crate::input::Needs;
 
 #[derive(Clone, Default)]
@@ -14,6 +17,8 @@ pub(super) struct Header {
     pub(super) names: Vec<String>,
     /// Whether spaces follow the delimiters or line the columns up, as they then do in all rows.
     pub(super) is_padded: bool,
+    /// As it is written. Files that were joined repeat it.
+    pub(super) record: ByteRecord,
     /// The records before it.
     titles: usize,
 }
@@ -24,7 +29,8 @@ impl Header {
         let first = blocks.peek()?.context("the file has no header")?;
         // With one column every record looks like a title, so none is taken for one.
         let is_wide = first.reader().into_byte_records().flatten().any(|record| !is_title(&record));
-        let named = first_naming(first.reader().into_byte_records().flatten(), needs);
+        let named = first_naming(first, needs);
+        named.map_or(Ok(()), |named| require_no_table_above(first, named))?;
         let (titles, record) = blocks.take_through(|number, record| match named {
             Some(named) => number == named,
             None => !is_wide || !is_title(record),
@@ -33,13 +39,14 @@ impl Header {
         let mut names = needs.adopt(names(&record));
         // Some programs end every row but the header with a delimiter.
         let is_open = |row: ByteRecord| row.len() == names.len() + 1 && row[names.len()].is_empty();
-        if blocks
-            .peek()?
-            .is_some_and(|rows| rows.reader().into_byte_records().flatten().all(is_open))
-        {
+        let are_open = |block: &Block| {
+            let mut rows = block.reader().into_byte_records().flatten().peekable();
+            rows.peek().is_some() && rows.all(is_open)
+        };
+        if blocks.peek()?.is_some_and(are_open) {
             names.push(String::new());
         }
-        Ok(Self { names, is_padded, titles })
+        Ok(Self { names, is_padded, record, titles })
     }
 
     /// Leaves the records after it in `blocks`, which read the file again.
@@ -50,17 +57,32 @@ impl Header {
 
 /// The first record that names every needed column, if all before it can be notes such as
 /// `Station,EWR`: they are comments or narrower, or it names several columns and they none.
-fn first_naming(mut records: impl Iterator<Item = ByteRecord>, needs: &Needs) -> Option<usize> {
+pub(super) fn first_naming(block: &Block, needs: &Needs) -> Option<usize> {
+    let is_wanted = |name: &&String| {
+        needs.reads(name) || (needs.seeks_times() && Timely::of(name) == Timely::Wholly)
+    };
     let (mut widest, mut is_any_named) = (0, false);
-    records.position(|record| {
+    block.reader().into_byte_records().flatten().position(|record| {
         let filled = record.iter().filter(|cell| !cell.trim_ascii().is_empty()).count();
         let names = needs.adopt(names(&record));
-        let named = names.iter().filter(|name| needs.reads(name)).count();
+        let named = names.iter().filter(is_wanted).count();
         let is_header = filled > widest.max(1) || (named > 1 && !is_any_named);
         widest = if record.as_slice().starts_with(b"#") { widest } else { widest.max(filled) };
         is_any_named |= named > 0;
         is_header && needs.are_among(&names)
     })
+}
+
+/// Fails if the records before number `header` are no notes, but rows under some of its names.
+fn require_no_table_above(block: &Block, header: usize) -> Result<()> {
+    let records: Vec<_> = block.reader().into_byte_records().flatten().take(header + 1).collect();
+    let [earlier @ .., _, last] = &records[..] else { return Ok(()) };
+    let known: HashSet<_> = names(last).into_iter().filter(|name| !name.is_empty()).collect();
+    let is_header =
+        |record: &&ByteRecord| known.intersection(&names(record).into_iter().collect()).count() > 1;
+    let Some(first) = earlier.iter().find(is_header) else { return Ok(()) };
+    let [first, last] = [first, last].map(|record| block.line_of(record));
+    bail!("line {last} is a header that differs from that on line {first}; give each part a file")
 }
 
 fn names(record: &ByteRecord) -> Vec<String> {

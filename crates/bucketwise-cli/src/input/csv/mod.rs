@@ -10,6 +10,7 @@ mod dialect;
 mod header;
 mod kind;
 mod last_day;
+mod looks;
 mod misfit;
 mod numbers;
 mod options;
@@ -19,9 +20,9 @@ mod spelling;
 mod tests;
 mod times;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use bucketwise::Function;
@@ -32,6 +33,7 @@ use self::{
     dialect::Dialect,
     header::Header,
     kind::Kind,
+    looks::Timely,
     numbers::Decimal,
     records::Records,
     spelling::Spelling,
@@ -42,6 +44,7 @@ use super::{
     pipeline::{self, Tasks},
     source::Source,
 };
+use crate::failure::WrongCall;
 
 #[derive(Clone)]
 pub(super) struct Layout {
@@ -51,16 +54,19 @@ pub(super) struct Layout {
     /// For a time column that turns out to be written as numbers.
     counted_times: Readings,
     is_settled: bool,
+    /// Whether any file of the table has proved to have decimal commas.
+    is_beside_commas: bool,
 }
 
 impl Layout {
     pub(super) fn read(source: &Source, options: &Options, needs: &Needs) -> Result<Self> {
         let mut layout = Self {
-            dialect: Dialect::sniff(source, options)?,
+            dialect: Dialect::sniff(source, options, needs)?,
             header: Header::default(),
             columns: Vec::new(),
             counted_times: Readings::new(&Spelling::of_counted_times(options)),
             is_settled: false,
+            is_beside_commas: false,
         };
         source.peek(|bytes| {
             let mut blocks = layout.dialect.blocks(bytes, source);
@@ -72,16 +78,15 @@ impl Layout {
                     Some(Kind::Text) => (Role::Stated(Kind::Text), &none),
                     Some(kind) => (Role::Stated(kind), &values),
                     None if needs.tells_apart(name) => (Role::Key, &keys),
+                    None if needs.picks_from(name) => (Role::Picked, &values),
                     None => (Role::Value, &values),
                 };
                 Column::new(name.clone(), role, readings.clone())
             };
             layout.columns = layout.header.names.iter().map(column).collect();
             let block = blocks.next().transpose()?;
-            let records = block
-                .as_ref()
-                .map(|block| Records::new(block, layout.columns.len()))
-                .transpose()?;
+            let records =
+                block.as_ref().map(|block| Records::new(block, &layout.header)).transpose()?;
             records.iter().for_each(|records| layout.observe(records));
             layout.decide();
             if let Some((place, records)) = layout.turn_to_counted_times(needs).zip(records) {
@@ -97,8 +102,14 @@ impl Layout {
         schema(self.columns.iter())
     }
 
-    /// Gives each key one type in all `layouts`, since a cell such as `NA` reads differently by type.
-    pub(super) fn share_keys(mut layouts: Vec<&mut Self>) {
+    /// Has `layouts` heed one another's decimal commas. Gives each key one type in all, since a cell
+    /// such as `NA` reads differently by type. Files of other formats have the columns `texts` as text.
+    pub(super) fn reconcile(mut layouts: Vec<&mut Self>, texts: &HashSet<String>) {
+        let has_commas = layouts.iter().any(|layout| layout.proves(Decimal::Comma));
+        for layout in &mut layouts {
+            layout.is_beside_commas = has_commas;
+            layout.decide();
+        }
         let mut widest: Vec<Column> = Vec::new();
         for key in layouts
             .iter()
@@ -112,6 +123,9 @@ impl Layout {
         }
         for column in layouts.iter_mut().flat_map(|layout| &mut layout.columns) {
             widest.iter().for_each(|known| column.agree_with(known));
+            if texts.contains(&column.name) {
+                column.agree_with_text();
+            }
         }
     }
 
@@ -138,7 +152,7 @@ impl Layout {
         for block in blocks {
             let block = block?;
             self.dialect.observe(&block.bytes, source);
-            let records = Records::new(&block, self.columns.len())?;
+            let records = Records::new(&block, &self.header)?;
             for (place, column) in self.columns.iter_mut().enumerate() {
                 let may_be_times = column.kind.is_time()
                     || column.kind == Kind::Missing
@@ -158,7 +172,7 @@ impl Layout {
     }
 
     /// Fails at the value that keeps a column from being the times or numbers that are needed.
-    pub(super) fn check(&self, needs: &Needs) -> Result<(), Misfit> {
+    pub(super) fn check(&self, needs: &Needs) -> Result<()> {
         use Function::*;
         let has_times = self.columns.iter().any(|column| column.kind.is_time());
         for column in &self.columns {
@@ -181,7 +195,7 @@ impl Layout {
                 }
             }
         }
-        Ok(())
+        if needs.seeks_times() { self.require_no_rival(needs) } else { Ok(()) }
     }
 
     pub(super) fn tasks(&self, source: &Source, selection: Selection) -> Result<Tasks> {
@@ -195,6 +209,27 @@ impl Layout {
         })))
     }
 
+    /// Fails if a column that is not read as times is more likely meant than those that are.
+    fn require_no_rival(&self, needs: &Needs) -> Result<()> {
+        let others = |column: &&Column| column.kind != Kind::Missing && !needs.reads(&column.name);
+        let rank = |column: &&Column| (Timely::of(&column.name), column.kind.is_time());
+        let found = self.columns.iter().find(|column| column.kind.is_time());
+        let candidates = self.columns.iter().filter(|own| own.kind.is_time() || others(own));
+        if let Some((found, rival)) = found.zip(candidates.max_by_key(rank))
+            && !rival.kind.is_time()
+        {
+            let (found, rival) = (&found.name, &rival.name);
+            bail!(WrongCall(format!(
+                "the times may be {rival:?} or {found:?}; name them with --on"
+            )));
+        }
+        Ok(())
+    }
+
+    fn proves(&self, decimal: Decimal) -> bool {
+        self.columns.iter().any(|column| column.proven_decimal() == Some(decimal))
+    }
+
     fn observe(&mut self, records: &Records) {
         for (place, column) in self.columns.iter_mut().enumerate() {
             column.observe(records.column(place));
@@ -205,11 +240,10 @@ impl Layout {
     /// or lists, so they make it thousands only where the delimiter's usual mark says so too.
     fn decide(&mut self) {
         use Decimal::{Comma, Point};
-        let is_proven =
-            |decimal| self.columns.iter().any(|column| column.proven_decimal() == Some(decimal));
-        let (proven, delimiter) = ([Point, Comma].map(is_proven), self.dialect.delimiter);
+        let proven = [Point, Comma].map(|decimal| self.proves(decimal));
         for column in &mut self.columns {
-            column.decide(match (proven, delimiter) {
+            column.decide(match (proven, self.dialect.delimiter) {
+                ([false, false], _) if self.is_beside_commas => &[],
                 ([true, false], b',') => &[Spelling::PlainNumber, Spelling::Number(Point)],
                 ([false, true], b';') => &[Spelling::Number(Comma)],
                 ([false, true], b',') | ([false, false] | [true, true], b';') => &[],
@@ -226,10 +260,11 @@ impl Layout {
             self.columns.iter().any(|column| column.kind.is_time() || column.is_spoilt_times());
         let is_meant = |column: &Column| match &needs.on {
             Some(on) => *on == column.name,
-            None => !has_times && is_timely(&column.name),
+            None => !has_times && Timely::of(&column.name) > Timely::Not,
         };
         let is_numbers = |column: &Column| {
-            column.role == Role::Value && matches!(column.kind, Kind::Integer | Kind::Float)
+            matches!(column.role, Role::Value | Role::Picked)
+                && matches!(column.kind, Kind::Integer | Kind::Float)
         };
         let mut places = (0..self.columns.len())
             .filter(|&place| is_meant(&self.columns[place]) && is_numbers(&self.columns[place]));
@@ -240,7 +275,7 @@ impl Layout {
     }
 
     fn parse(&self, block: &Block, places: &[usize], schema: SchemaRef) -> Result<RecordBatch> {
-        let records = Records::new(block, self.columns.len())?;
+        let records = Records::new(block, &self.header)?;
         let array = |&place: &usize| {
             arrays::parse(&self.columns[place], records.column(place), self.header.is_padded)
         };
@@ -251,11 +286,6 @@ impl Layout {
             &options,
         )?)
     }
-}
-
-fn is_timely(name: &str) -> bool {
-    const WORDS: [&str; 7] = ["t", "ts", "time", "timestamp", "date", "datetime", "epoch"];
-    name.to_lowercase().split([' ', '_']).any(|word| WORDS.contains(&word))
 }
 
 fn schema<'a>(columns: impl Iterator<Item = &'a Column>) -> SchemaRef {

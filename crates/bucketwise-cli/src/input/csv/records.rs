@@ -11,7 +11,7 @@ use csv::ByteRecord;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr2, memmem};
 
-use super::blocks::Block;
+use super::{blocks::Block, header::Header};
 
 /// Ctrl-Z, with which some programs end a file.
 const END_OF_FILE: u8 = 0x1a;
@@ -35,9 +35,13 @@ pub(super) struct Cells<'a> {
 }
 
 impl<'a> Records<'a> {
-    /// The records must have `width` fields. Blank ones are left out.
-    pub(super) fn new(block: &'a Block, width: usize) -> Result<Self> {
-        Self::scan(block, width).map_or_else(|| Self::rewrite(block, width), Ok)
+    /// The records must be as wide as the `header`. Blank ones and repeats of it are left out.
+    pub(super) fn new(block: &'a Block, header: &Header) -> Result<Self> {
+        let (width, record) = (header.names.len(), &header.record);
+        let written = Vec::from_iter(record).join(&block.delimiter);
+        let may_repeat = width > 1 && memmem::find(&block.bytes, &written).is_some();
+        let scanned = if may_repeat { None } else { Self::scan(block, width) };
+        scanned.map_or_else(|| Self::rewrite(block, width, record), Ok)
     }
 
     pub(super) fn len(&self) -> usize {
@@ -66,14 +70,15 @@ impl<'a> Records<'a> {
         is_regular.then(|| Self { block, width, text: text.into(), starts, places: Vec::new() })
     }
 
-    fn rewrite(block: &'a Block, width: usize) -> Result<Self> {
+    fn rewrite(block: &'a Block, width: usize, header: &ByteRecord) -> Result<Self> {
         let (mut text, mut starts, mut places) =
             (Vec::with_capacity(block.bytes.len()), vec![0], Vec::new());
         let (mut reader, mut record) = (block.reader(), ByteRecord::new());
         while reader.read_byte_record(&mut record)? {
             let place = record.position().map_or(0, |position| position.byte() as usize);
             // With one column, a quoted nothing is how a null is written.
-            if matches!(record.as_slice().trim_ascii(), [] | [END_OF_FILE]) && width > 1 {
+            let is_blank = matches!(record.as_slice().trim_ascii(), [] | [END_OF_FILE]);
+            if width > 1 && (is_blank || is_repeat(&record, header)) {
                 continue;
             }
             let written = &block.bytes[place..reader.position().byte() as usize];
@@ -89,6 +94,15 @@ impl<'a> Records<'a> {
         }
         Ok(Self { block, width, text: text.into(), starts, places })
     }
+}
+
+/// Whether `record` is the `header` again, perhaps behind the byte order mark of a joined file.
+fn is_repeat(record: &ByteRecord, header: &ByteRecord) -> bool {
+    let is_first = |name: &[u8]| match record[0].strip_prefix("\u{feff}".as_bytes()) {
+        Some([b'"', cell @ .., b'"'] | cell) => cell == name,
+        None => record[0] == *name,
+    };
+    header.get(0).is_some_and(is_first) && record.iter().skip(1).eq(header.iter().skip(1))
 }
 
 /// What is wrong with a `record` that is `written` so, in a table of `width` columns.
@@ -189,7 +203,7 @@ mod tests {
             {
                 assert_eq!(
                     listed(&records),
-                    listed(&Records::rewrite(&block, width).unwrap()),
+                    listed(&Records::rewrite(&block, width, &ByteRecord::new()).unwrap()),
                     "{text:?}"
                 );
                 scanned += 1;

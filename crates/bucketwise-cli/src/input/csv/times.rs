@@ -102,7 +102,7 @@ impl Time {
         let Ok(pieces) = Pieces::parse(cell) else { return Self::dated("%Y-%m-%d", cell) };
         let offset = pieces.to_numeric_offset();
         let is_known = offset.is_some() || pieces.time_zone_annotation().is_none();
-        is_known.then(|| Self::new(pieces.date(), pieces.time(), offset))
+        (is_known && is_real(offset)).then(|| Self::new(pieces.date(), pieces.time(), offset))
     }
 
     /// A date of `format`, and perhaps a clock with an offset.
@@ -134,16 +134,22 @@ impl Time {
         let offset = match rest[len..].trim_ascii_start() {
             b"" => None,
             b"Z" | b"UTC" | b"GMT" => Some(Offset::UTC),
-            text => ["%:z", "%z"]
+            text => ["%:z", "%z", "%:::z"]
                 .iter()
                 .find_map(|zone| BrokenDownTime::parse(zone, without_zone_name(text)).ok())?
                 .offset(),
         };
-        Some(Self::new(date, Some(clock), offset))
+        is_real(offset).then(|| Self::new(date, Some(clock), offset))
     }
 
     /// Digits from the year to the day, hour, minute or second, as in `202403100930`.
     pub(super) fn compact(cell: &[u8]) -> Option<Self> {
+        // pandas writes whole numbers as floats where some are missing.
+        let cell = cell.strip_suffix(b".0").unwrap_or(cell);
+        if let Some((day, [b'2', b'4', rest @ ..])) = cell.split_at_checked(8) {
+            let start = Self::compact(&[day, b"00", rest].concat())?;
+            return (start.nanos % DAY == 0).then_some(Self { nanos: start.nanos + DAY, ..start });
+        }
         let format =
             "%Y%m%d%H%M%S".get(..cell.len().checked_sub(2)?).filter(|format| format.len() >= 6)?;
         let parts = BrokenDownTime::parse(format, cell).ok()?;
@@ -176,8 +182,14 @@ impl Time {
     }
 }
 
-/// `-0500 EST` is `-0500`.
+/// No zone is over twelve hours behind, so `06:00-14:00` is a span of time.
+fn is_real(offset: Option<Offset>) -> bool {
+    offset.is_none_or(|offset| offset.seconds() >= -12 * 3600)
+}
+
+/// `-0500 EST` and `GMT-0500` are `-0500`.
 fn without_zone_name(offset: &[u8]) -> &[u8] {
+    let offset = offset.strip_prefix(b"GMT").or(offset.strip_prefix(b"UTC")).unwrap_or(offset);
     match memchr::memchr(b' ', offset).map(|space| offset.split_at(space)) {
         Some((digits, name)) if name[1..].iter().all(u8::is_ascii_uppercase) && name.len() > 3 => {
             digits
