@@ -259,7 +259,8 @@ impl Picks {
     }
 
     fn values_of(&self, rows: &[Pick]) -> Result<ArrayRef, ArrowError> {
-        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| rows[at].source != 0));
+        let nulls =
+            NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| rows[at].source != 0));
         self.gather(rows, Some(nulls).filter(|nulls| nulls.null_count() > 0))
     }
 

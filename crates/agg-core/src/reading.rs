@@ -10,7 +10,7 @@ use arrow_array::{
         Decimal128Type, Decimal256Type, Float16Type, Float32Type, Float64Type, RunEndIndexType,
     },
 };
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, i256};
 use arrow_schema::{ArrowError, DataType};
 use arrow_select::take::take;
 use fearless_simd::{Level, dispatch};
@@ -102,8 +102,8 @@ impl FloatReader {
         }
     }
 
-    /// What each value of `rows` lacks as [`read`](Self::read) gives it, if they are integers and
-    /// some are too large for a float to hold.
+    /// What each value of `rows` lacks as [`read`](Self::read) gives it, if they are decimals, or
+    /// integers of which some are too large for a float to hold.
     ///
     /// # Panics
     ///
@@ -114,6 +114,9 @@ impl FloatReader {
         array: &dyn Array,
         rows: Range<usize>,
     ) -> Option<&[f64]> {
+        if array.data_type().is_decimal() {
+            return Some(self.decimal_remainders(simd, array, rows));
+        }
         let is_wide = matches!(array.data_type(), DataType::Int64 | DataType::UInt64);
         let word_type = WordType::of(array.data_type()).filter(|_| is_wide)?;
         let (words, is_signed) = (
@@ -131,6 +134,27 @@ impl FloatReader {
         };
         (all_bits >> f64::MANTISSA_DIGITS != 0)
             .then(|| convert(simd, words, &mut self.remainders, remainder))
+    }
+
+    fn decimal_remainders(&mut self, simd: Level, array: &dyn Array, rows: Range<usize>) -> &[f64] {
+        let (unit, remainders) = (unit(array.data_type()), &mut self.remainders);
+        // Digits are lost in making a float of the stored integer, and again in dividing that.
+        let lost =
+            move |float: f64, rest: f64| ((-float / unit).mul_add(unit, float) + rest) / unit;
+        let of =
+            move |value: i128| lost(value as f64, value.wrapping_sub(value as f64 as i128) as f64);
+        if let Some(word_type) = WordType::of(array.data_type()) {
+            let words = word_type.read(simd, array, rows, &mut self.words);
+            return convert(simd, words, remainders, |word| of(word.into()));
+        }
+        if let Some(array) = array.as_primitive_opt::<Decimal128Type>() {
+            return convert(simd, &array.values()[rows], remainders, of);
+        }
+        convert(simd, &array.as_primitive::<Decimal256Type>().values()[rows], remainders, |value| {
+            let float = value.to_f64().unwrap_or(f64::NAN);
+            let rest = i256::from_f64(float).and_then(|held| value.wrapping_sub(held).to_f64());
+            lost(float, rest.unwrap_or(0.0))
+        })
     }
 }
 
