@@ -13,8 +13,9 @@ use crate::{
 
 /// Numbers the distinct rows of tables from 0, in order of first appearance, and remembers them.
 ///
-/// Every column is part of the key, by its place. Null is a key, the two zeros are one, and so are
-/// all NaNs. For batches that are known to have the right types, use [`Grouper`] itself.
+/// Every column is part of the key. Columns go by their names if those are the table's, and otherwise
+/// by their places. Null is a key, the two zeros are one, and so are all NaNs. For batches that are
+/// known to have the right types, use [`Grouper`] itself.
 #[derive(Debug)]
 pub struct KeyTable {
     columns: Vec<Column>,
@@ -98,18 +99,32 @@ fn each_piece(
     mut number: impl FnMut(&[ArrayRef], Vec<u32>) -> Result<UInt32Array, hash_grouper::Error>,
 ) -> Result<Vec<UInt32Array>, Error> {
     let frame = Frame::new(batches)?;
-    for (column, field) in columns.iter().zip(frame.schema.fields()) {
+    let places = places(columns, &frame.schema);
+    for (column, field) in columns.iter().zip(places.iter().map(|&place| frame.schema.field(place)))
+    {
         // A cast would succeed, but could make two keys one.
         Extension::shared([&column.field(&column.name, &column.data_type), field].into_iter())?;
         Column::key(&column.name, [&column.data_type, field.data_type()].into_iter())?;
     }
     let piece = |batch: RecordBatch| {
         interrupt::check()?;
-        let mut keys = batch.columns().to_vec();
+        let mut keys = Vec::from_iter(places.iter().map(|&place| batch.column(place).clone()));
         for (key, column) in keys.iter_mut().zip(columns) {
             *key = column.conform(key)?;
         }
         Ok(number(&keys, vec![0; batch.num_rows()])?)
     };
     frame.pieces().map(piece).collect()
+}
+
+/// The places in `schema`, in the order of `columns` if it has just their names.
+fn places(columns: &[Column], schema: &Schema) -> Vec<usize> {
+    let width = schema.fields().len();
+    let named = columns.iter().filter_map(|column| schema.index_of(&column.name).ok());
+    let named: Vec<_> = named.collect();
+    if (0..width).all(|place| named.contains(&place)) && columns.len() == width {
+        named
+    } else {
+        (0..width).collect()
+    }
 }
