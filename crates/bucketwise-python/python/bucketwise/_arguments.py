@@ -72,6 +72,11 @@ def time(given: Time) -> str | int:
 def times(given: Iterable[Time] | str) -> list[str | int]:
     if isinstance(given, str):
         return list(given.split(","))
+    # Polars would give its items as Python's, which have no nanoseconds.
+    if getattr(dtype := getattr(given, "dtype", None), "time_unit", None) == "ns":
+        series: Any = given
+        is_length = not hasattr(dtype, "time_zone")
+        given = [f"{ticks}ns" for ticks in series.to_physical()] if is_length else series.dt.to_string()
     return [time(item.as_py() if hasattr(item, "as_py") else item) for item in given]
 
 

@@ -69,7 +69,8 @@ class Grouper:
     """Numbers distinct keys from 0 in order of first appearance, over any number of calls.
 
     Keys are a column, or a table whose columns together are the key. The first call fixes their types.
-    Null is a key, and so is NaN. `len` gives the number of keys.
+    Later columns go by name if the names are the same, and otherwise by place. Null is a key, and so is
+    NaN. `len` gives the number of keys.
     """
 
     def __init__(self) -> None:

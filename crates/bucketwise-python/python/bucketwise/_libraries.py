@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from . import _arguments, _native
+from . import _arguments, _native, _objects
 from ._errors import ColumnTypeError
 from ._native import Column, Table
 
@@ -149,14 +149,11 @@ class PyArrow(Library):
 
     def column_of(self, items: Any, like: Any) -> Any:
         kind, types = getattr(like, "type", None), self.pa.types
-        if (
-            isinstance(items, list)
-            and isinstance(kind, self.pa.DataType)
-            and (types.is_floating(kind) or types.is_uint64(kind))
-        ):
+        is_loose = isinstance(kind, self.pa.DataType) and (types.is_floating(kind) or types.is_uint64(kind))
+        if is_loose and _objects.suit_numbers(items, types.is_floating(kind)):
             with contextlib.suppress(self.pa.ArrowException, OverflowError):
                 return self.pa.array(items, kind, from_pandas=self.is_nan_null)
-        return self.pa.array(items, from_pandas=self.is_nan_null)
+        return _objects.array_of(items, self.is_nan_null, "the list")
 
 
 class Polars(Library):
@@ -209,9 +206,14 @@ class Polars(Library):
 
     def column_of(self, items: Any, like: Any) -> Any:
         kind = getattr(like, "dtype", None)
-        if isinstance(items, list) and kind is not None and (kind.is_float() or kind == self.pl.UInt64):
+        is_loose = kind is not None and (kind.is_float() or kind == self.pl.UInt64)
+        if is_loose and _objects.suit_numbers(items, kind != self.pl.UInt64):
             with contextlib.suppress(TypeError, OverflowError):
                 return self.pl.Series(items, dtype=kind)
+        if isinstance(items, list):
+            _objects.require_one_kind(items, "the list")
+            if _objects.has_nanoseconds(items):
+                return super().column_of(items, like)
         return self.read_column(self.pl.Series(items))
 
 
@@ -225,7 +227,7 @@ class DuckDb(Library):
         present, types = data.columns, data.types
         kept = places(present, names)
         for place in kept if names is None or set(names) <= set(present) else ():
-            if types[place].id in self.LOSSY:
+            if self.holds(types[place], self.LOSSY):
                 raise ColumnTypeError(
                     f"column {present[place]!r} is {types[place]}, which Arrow lacks; cast it"
                 )
@@ -233,11 +235,29 @@ class DuckDb(Library):
         is_whole = len(kept) == len(present)
         return data if is_whole else data.project(", ".join(f"#{place + 1}" for place in kept)), enums
 
+    def holds(self, kind: Any, ids: Sequence[str]) -> bool:
+        """Whether a type is one of `ids`, or has one inside."""
+        if kind.id not in ("list", "array", "struct", "map", "union"):
+            return kind.id in ids
+        return any(self.holds(child, ids) for _, child in kind.children if hasattr(child, "id"))
+
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
         types = dict(zip(data.columns, data.types, strict=True))
+        return self.relation(result, data, {name: types[name] for name in keys if name in types})
+
+    def join(self, left: Any, right: Any, keys: list[str], how: str, run: Join) -> Any:
+        result = run(self.read(left, None), read_right(right, keys, how))
+        types = dict(zip(left.columns, left.types, strict=True))
+        if isinstance(library_of(right), DuckDb):
+            added = (kind for name, kind in zip(right.columns, right.types, strict=True) if name not in keys)
+            types |= zip(result.column_names[len(left.columns) :], added, strict=False)
+        return self.relation(result, left, types)
+
+    def relation(self, result: Table, data: Any, types: dict[str, Any]) -> Any:
+        """`result` on the connection of `data`. Some of its columns had these `types` on the way in."""
 
         def column(place: int, name: str) -> str:
-            cast = f"::{types[name]}" if name in keys and types[name].id in self.RENAMED else ""
+            cast = f"::{types[name]}" if name in types and types[name].id in self.RENAMED else ""
             quoted = name.replace('"', '""')
             return f'#{place + 1}{cast} AS "{quoted}"'
 

@@ -1,13 +1,12 @@
 """pandas, by way of pyarrow. Its NaN is null, and the levels of an index count as columns."""
 
-import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from . import _native
+from . import _native, _objects
 from ._errors import ColumnTypeError
 from ._libraries import Join, Library, PyArrow, only_names, places, read_right
 from ._native import Column, Table
@@ -96,16 +95,9 @@ class Pandas(Library):
 
     def read_column(self, column: Any) -> Any:
         try:
-            array = pa.array(column, from_pandas=True)
+            array = _objects.array_of(column, True, f"column {column.name!r}")
         except (pa.ArrowException, OverflowError) as error:
             raise ColumnTypeError(f"column {column.name!r} has no Arrow type: {error}") from error
-        # pyarrow goes by the first value, and would cut the others to days.
-        if (
-            column.dtype == object
-            and pa.types.is_date(array.type)
-            and any(isinstance(own, dt.datetime) and own is not pd.NaT for own in column)
-        ):
-            raise ColumnTypeError(f"column {column.name!r} has both dates and times; use pd.to_datetime")
         # The Arrow of Rust has no place for the extension type of a dictionary's values.
         if pa.types.is_dictionary(array.type) and isinstance(array.type.value_type, pa.BaseExtensionType):
             return array.dictionary.take(array.indices)
