@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import bucketwise as bw
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -36,7 +37,9 @@ def test_object_keys_keep_their_nanoseconds():
     ("values", "candidates"),
     [
         (pd.Series([1, 2], dtype="uint64"), [1.5]),
+        (pd.Series([1], dtype="uint64"), [np.float32(1.5)]),
         (pd.Series([2.0**53]), [2**53 + 1]),
+        (pd.Series([2.0**53]), [np.int64(2**53 + 1)]),
         (pd.Series([dt.datetime(2020, 1, 1)]), [dt.date(2021, 1, 1), dt.datetime(2020, 1, 1, 12)]),
         (
             pd.Series([dt.datetime(2020, 1, 1)]),

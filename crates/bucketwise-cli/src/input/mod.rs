@@ -226,7 +226,7 @@ impl Table {
                 Format::Csv(layout) => Some(layout),
                 _ => None,
             });
-        csv::Layout::reconcile(layouts.collect(), &texts);
+        csv::Layout::reconcile(layouts.collect(), &texts, &self.needs);
     }
 
     /// Fails at the value that keeps a CSV column from being the times or numbers that are needed.

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable
+from numbers import Integral, Number
 from typing import Any
 
 from ._errors import ColumnTypeError
@@ -47,5 +48,7 @@ def suit_numbers(items: Any, is_float: bool) -> bool:
     if not isinstance(items, list):
         return False
     if is_float:
-        return all(abs(item) <= 2**53 for item in items if isinstance(item, int))
-    return not any(isinstance(item, float) and item % 1 > 0 for item in items)
+        return all(abs(int(item)) <= 2**53 for item in items if isinstance(item, Integral))
+    numbers: list[Any] = [item for item in items if isinstance(item, Number)]
+    # NaN may stand for null.
+    return all(number != number or number % 1 == 0 for number in numbers)

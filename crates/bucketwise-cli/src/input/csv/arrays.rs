@@ -16,22 +16,21 @@ use super::{
     header::unpadded,
     kind::Kind,
     last_day::LastDay,
-    looks::is_figures,
-    numbers::{changes_as_float, is_code},
+    numbers::changes_as_float,
     records::Cells,
     spelling::{Cell, Spelling, is_missing},
 };
 
 const CODE_AMONG_NUMBERS: &str =
     "a plain number like the others; to keep cells as they are written, use --type COLUMN=text";
-const WORD_AMONG_FIGURES: &str = "figures like the others; use --type COLUMN=text";
 
 /// With `is_padded`, the spaces around text are not part of it.
 pub(super) fn parse(column: &Column, cells: Cells, is_padded: bool) -> Result<ArrayRef> {
     let (kind, parser) = (column.kind, Parser { column, cells });
     if matches!(column.role, Role::Key | Role::Picked) && kind != Kind::Text {
         let is_float_key = column.role == Role::Key && kind == Kind::Float;
-        let is_lost = |cell| is_code(cell) || (is_float_key && changes_as_float(cell));
+        let is_lost =
+            |cell| column.role.takes_for_code(cell) || (is_float_key && changes_as_float(cell));
         parser.refuse_any(|cell| is_lost(cell.trim_ascii()), CODE_AMONG_NUMBERS)?;
     }
     let is_plain = column.spellings == [Spelling::PlainNumber];
@@ -114,13 +113,9 @@ impl<'a> Parser<'a> {
     fn text(self, is_padded: bool) -> Result<StringArray> {
         let bytes = self.cells.iter().map(<[u8]>::len).sum();
         let mut texts = BinaryBuilder::with_capacity(self.cells.len(), bytes);
-        let is_all_figures = self.column.is_all_figures();
-        if is_all_figures {
-            let is_word = |cell| !is_figures(cell) && !is_missing(cell);
-            self.refuse_any(|cell| is_word(cell.trim_ascii()), WORD_AMONG_FIGURES)?;
-        }
+        let spells_nulls = self.column.spells_nulls();
         for cell in self.cells.iter().map(|cell| if is_padded { unpadded(cell) } else { cell }) {
-            let is_null = cell.is_empty() || (is_all_figures && is_missing(cell.trim_ascii()));
+            let is_null = cell.is_empty() || (spells_nulls && is_missing(cell.trim_ascii()));
             texts.append_option((!is_null).then_some(cell));
         }
         let texts: BinaryArray = texts.finish();

@@ -13,11 +13,14 @@ use anyhow::Result;
 use super::{
     Misfit,
     kind::Kind,
-    looks::{is_figures, is_time_span},
-    numbers::{Decimal, changes_as_float, is_code},
+    looks::{Spans, has_three_numbers, is_amount, is_figures, names_a_month},
+    numbers::{Decimal, changes_as_float, has_leading_zero, is_code},
     records::Cells,
     spelling::{Spelling, is_missing},
 };
+
+/// The leading cells that decide whether `NA` is a word among others.
+const SAMPLE_CELLS: usize = 1000;
 
 #[derive(Clone)]
 pub(super) struct Column {
@@ -30,10 +33,11 @@ pub(super) struct Column {
     shuns_floats: bool,
     /// Whether some cell is a number or a time, or is written like one.
     has_figures: bool,
-    /// Whether some cell is neither null nor [figures](is_figures).
-    has_words: bool,
-    /// The leading cells that may be [spans of time](is_time_span), and not times with offsets.
-    spans: usize,
+    /// Whether one of the [leading cells](SAMPLE_CELLS) has a letter, and is no time.
+    has_letters: bool,
+    /// The first cell that is not null, or its start.
+    first: String,
+    spans: Spans,
     /// The cells that are times, and those that are anything else but null.
     times: usize,
     others: usize,
@@ -47,11 +51,22 @@ pub(super) enum Role {
     Value,
     /// Its cells are told apart, so a [code](is_code) makes it text.
     Key,
-    /// Its first or last cell is given out, so a code makes it text too.
+    /// Its first or last cell is given out, so a leading zero makes it text.
     Picked,
     /// It is the time column, and is written as numbers.
     CountedTime,
     Stated(Kind),
+}
+
+impl Role {
+    /// Whether `cell` must stay as it is written, although it could be a number.
+    pub(super) fn takes_for_code(self, cell: &[u8]) -> bool {
+        match self {
+            Self::Key => is_code(cell),
+            Self::Picked => has_leading_zero(cell),
+            _ => false,
+        }
+    }
 }
 
 /// Those that a column starts with. Columns share them until their first cell, as a file may have very many.
@@ -91,8 +106,9 @@ impl Column {
             culprit: None,
             shuns_floats: false,
             has_figures: false,
-            has_words: false,
-            spans: 0,
+            has_letters: false,
+            first: String::new(),
+            spans: Spans::Unseen,
             times: 0,
             others: 0,
             kind: Kind::Missing,
@@ -108,7 +124,7 @@ impl Column {
             self.shuns_floats = self.shuns_floats || (is_key && changes_as_float(cell));
             let (earlier, agreed) = (self.readings.first().map(|first| first.kind), self.agrees());
             let was_compact = self.kind_as(Spelling::Compact).is_some_and(Kind::is_time);
-            let is_code = matches!(self.role, Role::Key | Role::Picked) && is_code(cell);
+            let is_code = self.role.takes_for_code(cell);
             let (readings, mut first) = (Arc::make_mut(&mut self.readings), None);
             readings.retain_mut(|reading| {
                 let Some(value) = reading.spelling.read(cell) else { return false };
@@ -126,12 +142,11 @@ impl Column {
             readings.shrink_to_fit();
             let value = first.or_else(|| Spelling::Iso.read(cell));
             let is_time = value.is_some_and(|value| value.kind().is_time());
-            self.spans += usize::from(self.spans == self.times + self.others && is_time_span(cell));
-            *if is_time { &mut self.times } else { &mut self.others } += 1;
-            self.has_figures = self.has_figures || is_time || is_figures(cell);
-            self.has_words = self.has_words || !is_figures(cell);
+            self.note_looks(cell, is_time);
             if let Some(earlier) = earlier
-                && (self.readings.is_empty() || (agreed && !self.agrees()) || self.is_spans())
+                && (self.readings.is_empty()
+                    || (agreed && !self.agrees())
+                    || self.spans == Spans::Likely)
             {
                 self.culprit =
                     Some(Culprit { line: cells.line(row), value: Misfit::quote(cell), earlier });
@@ -162,7 +177,7 @@ impl Column {
     pub(super) fn decide(&mut self, likely: &[Spelling]) {
         let is_clear = self.agrees();
         let chosen: Vec<_> = match self.readings.first() {
-            _ if self.is_spans() => Vec::new(),
+            _ if self.spans == Spans::Likely => Vec::new(),
             // Any cell that needs another spelling is then a misfit, and has the file read again.
             Some(first) if is_clear && first.spelling == Spelling::PlainNumber => vec![first],
             _ if is_clear => self.readings.iter().collect(),
@@ -177,12 +192,15 @@ impl Column {
         }
     }
 
-    /// Widens a key to hold the cells of the same key in an `other` file.
+    /// Widens a key, or picked codes, to hold the cells of the same column in an `other` file.
     pub(super) fn agree_with(&mut self, other: &Self) {
-        if self.role == Role::Key && self.name == other.name {
+        let are_codes =
+            self.role == Role::Picked && matches!(self.kind, Kind::Missing | Kind::Integer);
+        if self.name == other.name
+            && (self.role == Role::Key || (are_codes && other.kind == Kind::Text))
+        {
             self.shuns_floats |= other.shuns_floats;
-            self.has_figures |= other.has_figures;
-            self.has_words |= other.has_words;
+            self.has_letters |= other.has_letters;
             self.kind = match self.kind.join(other.kind) {
                 Kind::Float if self.shuns_floats => Kind::Text,
                 joined => joined,
@@ -193,13 +211,19 @@ impl Column {
     /// Makes a key plain text, as it is in a file of another format.
     pub(super) fn agree_with_text(&mut self) {
         if self.role == Role::Key {
-            (self.kind, self.has_words) = (Kind::Text, true);
+            (self.kind, self.has_letters) = (Kind::Text, true);
         }
     }
 
-    /// Whether its cells are all [figures](is_figures), among which `NA` is null even in text.
-    pub(super) fn is_all_figures(&self) -> bool {
-        self.has_figures && !self.has_words && self.role != Role::Stated(Kind::Text)
+    /// Whether `NA` and its like are null even if it is text, as they are among codes.
+    pub(super) fn spells_nulls(&self) -> bool {
+        !self.has_letters && self.role != Role::Stated(Kind::Text)
+    }
+
+    /// Whether its first cell might be a time, in one of the `counted` spellings or an unknown one.
+    pub(super) fn starts_like_times(&self, Readings(counted): &Readings) -> bool {
+        let first = self.first.as_bytes();
+        has_three_numbers(first) || counted.iter().any(|own| own.spelling.read(first).is_some())
     }
 
     /// Whether it is text, although half its cells or more are times.
@@ -236,7 +260,9 @@ impl Column {
     pub(super) fn require_clear_order(&self) -> Result<(), Misfit> {
         const EXPECTED: &str =
             "a number or a time; to compare values as text, use --type COLUMN=text";
-        if self.has_figures { self.refuse_text(EXPECTED) } else { Ok(()) }
+        let first = self.first.as_bytes();
+        let has_figures = self.has_figures || is_amount(first) || names_a_month(first);
+        if has_figures { self.refuse_text(EXPECTED) } else { Ok(()) }
     }
 
     pub(super) fn misfit(&self, line: usize, cell: &[u8], expected: &'static str) -> Misfit {
@@ -252,7 +278,7 @@ impl Column {
     fn refuse_text(&self, expected: &'static str) -> Result<(), Misfit> {
         let Some(Culprit { line, value, earlier }) = self.fault() else { return Ok(()) };
         let expected = match (self.readings.first(), earlier) {
-            _ if self.is_spans() => {
+            _ if self.spans == Spans::Likely => {
                 "one time, but seems to be a span; keep only its start or its end"
             }
             (Some(reading), _) => reading.spelling.doubt(),
@@ -270,8 +296,16 @@ impl Column {
         self.culprit.as_ref().filter(|_| self.spellings.is_empty())
     }
 
-    fn is_spans(&self) -> bool {
-        self.spans == (self.times + self.others).max(1)
+    fn note_looks(&mut self, cell: &[u8], is_time: bool) {
+        if self.first.is_empty() {
+            self.first = Misfit::quote(cell);
+        }
+        if !self.has_letters && !is_time && self.times + self.others < SAMPLE_CELLS {
+            self.has_letters = String::from_utf8_lossy(cell).contains(char::is_alphabetic);
+        }
+        *if is_time { &mut self.times } else { &mut self.others } += 1;
+        self.has_figures = self.has_figures || is_time || is_figures(cell);
+        self.spans = self.spans.with(cell);
     }
 
     fn kind_as(&self, spelling: Spelling) -> Option<Kind> {

@@ -54,7 +54,7 @@ pub(super) struct Layout {
     /// For a time column that turns out to be written as numbers.
     counted_times: Readings,
     is_settled: bool,
-    /// Whether any file of the table has proved to have decimal commas.
+    /// Whether any file of the table has decimal commas in a column that is read.
     is_beside_commas: bool,
 }
 
@@ -104,8 +104,10 @@ impl Layout {
 
     /// Has `layouts` heed one another's decimal commas. Gives each key one type in all, since a cell
     /// such as `NA` reads differently by type. Files of other formats have the columns `texts` as text.
-    pub(super) fn reconcile(mut layouts: Vec<&mut Self>, texts: &HashSet<String>) {
-        let has_commas = layouts.iter().any(|layout| layout.proves(Decimal::Comma));
+    pub(super) fn reconcile(mut layouts: Vec<&mut Self>, texts: &HashSet<String>, needs: &Needs) {
+        let has_commas = layouts.iter().flat_map(|layout| &layout.columns).any(|column| {
+            column.proven_decimal() == Some(Decimal::Comma) && needs.reads(&column.name)
+        });
         for layout in &mut layouts {
             layout.is_beside_commas = has_commas;
             layout.decide();
@@ -114,7 +116,7 @@ impl Layout {
         for key in layouts
             .iter()
             .flat_map(|layout| &layout.columns)
-            .filter(|column| column.role == Role::Key)
+            .filter(|column| matches!(column.role, Role::Key | Role::Picked))
         {
             match widest.iter_mut().find(|known| known.name == key.name) {
                 Some(known) => known.agree_with(key),
@@ -211,11 +213,15 @@ impl Layout {
 
     /// Fails if a column that is not read as times is more likely meant than those that are.
     fn require_no_rival(&self, needs: &Needs) -> Result<()> {
-        let others = |column: &&Column| column.kind != Kind::Missing && !needs.reads(&column.name);
+        let may_be_times = |column: &&Column| {
+            column.kind.is_time()
+                || (!needs.reads(&column.name) && column.starts_like_times(&self.counted_times))
+        };
+        // Between names that are as timely, a column of times wins.
         let rank = |column: &&Column| (Timely::of(&column.name), column.kind.is_time());
         let found = self.columns.iter().find(|column| column.kind.is_time());
-        let candidates = self.columns.iter().filter(|own| own.kind.is_time() || others(own));
-        if let Some((found, rival)) = found.zip(candidates.max_by_key(rank))
+        if let Some((found, rival)) =
+            found.zip(self.columns.iter().filter(may_be_times).max_by_key(rank))
             && !rival.kind.is_time()
         {
             let (found, rival) = (&found.name, &rival.name);
@@ -224,10 +230,6 @@ impl Layout {
             )));
         }
         Ok(())
-    }
-
-    fn proves(&self, decimal: Decimal) -> bool {
-        self.columns.iter().any(|column| column.proven_decimal() == Some(decimal))
     }
 
     fn observe(&mut self, records: &Records) {
@@ -240,7 +242,9 @@ impl Layout {
     /// or lists, so they make it thousands only where the delimiter's usual mark says so too.
     fn decide(&mut self) {
         use Decimal::{Comma, Point};
-        let proven = [Point, Comma].map(|decimal| self.proves(decimal));
+        let is_proven =
+            |decimal| self.columns.iter().any(|column| column.proven_decimal() == Some(decimal));
+        let proven = [Point, Comma].map(is_proven);
         for column in &mut self.columns {
             column.decide(match (proven, self.dialect.delimiter) {
                 ([false, false], _) if self.is_beside_commas => &[],

@@ -64,6 +64,11 @@ pub(super) fn is_code(cell: &[u8]) -> bool {
     !digits.is_empty() && digits.iter().all(u8::is_ascii_digit)
 }
 
+/// Whether `cell` is a [code](is_code) without a sign.
+pub(super) fn has_leading_zero(cell: &[u8]) -> bool {
+    cell.starts_with(b"0") && is_code(cell)
+}
+
 /// Whether `cell` is a number that would not be written the same way again as a float, as `3.10`,
 /// `1E5` and long ids would not.
 pub(super) fn changes_as_float(cell: &[u8]) -> bool {

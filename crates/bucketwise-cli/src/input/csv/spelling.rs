@@ -130,7 +130,7 @@ impl Cell {
     }
 }
 
-/// Whether `cell` is one of the ways that programs write a null. Among words, only nothing is.
+/// Whether `cell` is one of the ways that programs write a null. Among letters, only nothing is.
 pub(super) fn is_missing(cell: &[u8]) -> bool {
     matches!(
         cell,
