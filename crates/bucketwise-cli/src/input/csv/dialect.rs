@@ -20,6 +20,8 @@ use crate::{
 
 /// The bytes from which the dialect is sniffed.
 const SAMPLE_BYTES: usize = 64 * 1024;
+/// A header has its say on the delimiter if it is within this many line breaks, of which CRLF is two.
+const HEADER_BREAKS: usize = 200;
 const UNKNOWN: &str = "this is not Parquet, Arrow or CSV";
 
 #[derive(Clone, Copy)]
@@ -91,8 +93,9 @@ fn has_a_row(head: &[u8]) -> bool {
 /// The one delimiter under which `text` has a header with the needed columns. Titles above decimal
 /// commas mislead the sniffer.
 fn needed_delimiter(text: &str, needs: &Needs) -> Option<u8> {
+    let head: String = text.split_inclusive(['\n', '\r']).take(HEADER_BREAKS).collect();
     let mut fitting = b",;\t|".iter().copied().filter(|&delimiter| {
-        first_naming(&Block { bytes: text.into(), line: 1, delimiter }, needs).is_some()
+        first_naming(&Block { bytes: head.clone().into(), line: 1, delimiter }, needs).is_some()
     });
     fitting.next().filter(|_| fitting.next().is_none())
 }
