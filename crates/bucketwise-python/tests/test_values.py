@@ -88,3 +88,9 @@ def test_a_join_keeps_the_types_of_both_relations():
     right = duckdb.sql("SELECT uuid() AS u, 1 AS k, 'b'::ENUM('b', 'a') AS e")
     assert bw.join(left, right, "k").types == [*left.types, right.types[0], right.types[2]]
     assert bw.join(left, right, "k", "semi").types == left.types
+
+
+def test_categories_that_would_merge_are_refused():
+    keys = pd.Series([dt.date(2024, 1, 1), dt.datetime(2024, 1, 1, 5)], dtype=object).astype("category")
+    with pytest.raises(bw.ColumnTypeError, match="both dates and times"):
+        bw.Grouper().consume(keys)

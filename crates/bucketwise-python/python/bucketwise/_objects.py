@@ -15,6 +15,8 @@ def array_of(items: Any, is_nan_null: bool, owner: str) -> Any:
     import pyarrow as pa
 
     array = pa.array(items, from_pandas=is_nan_null)
+    if (categories := getattr(getattr(items, "dtype", None), "categories", None)) is not None:
+        require_one_kind(categories if str(categories.dtype) == "object" else (), owner)
     kind, is_objects = array.type, str(getattr(items, "dtype", "object")) == "object"
     if not is_objects or not (pa.types.is_temporal(kind) or pa.types.is_binary(kind)):
         return array
