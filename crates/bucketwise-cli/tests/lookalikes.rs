@@ -80,6 +80,8 @@ fn rows_above_a_second_header_are_not_lost() {
     let text = "k,v\na,1\nk,v,n\na,3,1\n";
     let expected = Err("line 3 is a header that differs from that on line 1");
     assert_gives(&folder, "group-by - --by k --agg v:sum --agg n:sum", text, expected);
+    let commented = "# columns: k,v,n\n# units: none\nk,v,n\na,3,1\n";
+    assert_gives(&folder, "group-by - --by k --agg v:sum", commented, Ok("a,3"));
     for header in ["k,v", "\u{feff}k,v", "\u{feff}\"k\",\"v\""] {
         let text = format!("{header}\na,1\n{header}\na,2\nb,\n");
         assert_gives(&folder, "group-by - --by k --agg v:count", &text, Ok("a,2\nb,0"));

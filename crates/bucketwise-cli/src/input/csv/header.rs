@@ -67,7 +67,7 @@ pub(super) fn first_naming(block: &Block, needs: &Needs) -> Option<usize> {
         let names = needs.adopt(names(&record));
         let named = names.iter().filter(is_wanted).count();
         let is_header = filled > widest.max(1) || (named > 1 && !is_any_named);
-        widest = if record.as_slice().starts_with(b"#") { widest } else { widest.max(filled) };
+        widest = if is_comment(&record) { widest } else { widest.max(filled) };
         is_any_named |= named > 0;
         is_header && needs.are_among(&names)
     })
@@ -80,7 +80,9 @@ fn require_no_table_above(block: &Block, header: usize) -> Result<()> {
     let known: HashSet<_> = names(last).into_iter().filter(|name| !name.is_empty()).collect();
     let is_header =
         |record: &&ByteRecord| known.intersection(&names(record).into_iter().collect()).count() > 1;
-    let Some(first) = earlier.iter().find(is_header) else { return Ok(()) };
+    let Some(first) = earlier.iter().filter(|record| !is_comment(record)).find(is_header) else {
+        return Ok(());
+    };
     let [first, last] = [first, last].map(|record| block.line_of(record));
     bail!("line {last} is a header that differs from that on line {first}; give each part a file")
 }
@@ -95,6 +97,10 @@ pub(super) fn unpadded(cell: &[u8]) -> &[u8] {
         [b'"', quoted @ .., b'"'] if cell[0] != b'"' => quoted,
         trimmed => trimmed,
     }
+}
+
+fn is_comment(record: &ByteRecord) -> bool {
+    record.as_slice().starts_with(b"#")
 }
 
 /// Whether nothing but the first cell is filled. A spreadsheet pads a title to the table's width.
