@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::{ArrayRef, Date32Array, DictionaryArray, Int32Array, StringArray};
-use arrow_schema::Field;
+use arrow_schema::{DataType, Field};
 use jiff::civil::Date;
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
@@ -91,7 +91,12 @@ impl Partition {
     }
 
     pub(super) fn field(&self) -> Field {
-        Field::new(&self.name, self.column(0).data_type().clone(), true)
+        match self.value {
+            Value::Text(_) => {
+                Field::new_dictionary(&self.name, DataType::Int32, DataType::Utf8, true)
+            }
+            Value::Day(_) => Field::new(&self.name, DataType::Date32, true),
+        }
     }
 
     pub(super) fn column(&self, rows: usize) -> ArrayRef {

@@ -214,6 +214,9 @@ impl Table {
     }
 
     fn reconcile(&mut self) {
+        if self.csv_inputs().next().is_none() {
+            return;
+        }
         let mut texts = HashSet::new();
         for input in self.inputs.iter().filter(|input| !matches!(input.format, Format::Csv(_))) {
             let schema = input.schema();

@@ -38,14 +38,14 @@ impl Block {
         self.line + memchr_iter(b'\n', &self.bytes[..self.text_at(offset)]).count()
     }
 
-    /// The line of a `record` that its reader gave.
-    pub(super) fn line_of(&self, record: &ByteRecord) -> usize {
-        self.line_at(record.position().map_or(0, |position| position.byte() as usize))
-    }
-
     fn text_at(&self, offset: usize) -> usize {
         offset + self.bytes[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count()
     }
+}
+
+/// Where a `record` starts in the block whose reader gave it.
+pub(super) fn place_of(record: &ByteRecord) -> usize {
+    record.position().map_or(0, |position| position.byte() as usize)
 }
 
 pub(super) struct Blocks<R> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use csv::ByteRecord;
 
 use super::{
-    blocks::{Block, Blocks},
+    blocks::{Block, Blocks, place_of},
     looks::Timely,
 };
 use crate::input::Needs;
@@ -83,7 +83,7 @@ fn require_no_table_above(block: &Block, header: usize) -> Result<()> {
     let Some(first) = earlier.iter().filter(|record| !is_comment(record)).find(is_header) else {
         return Ok(());
     };
-    let [first, last] = [first, last].map(|record| block.line_of(record));
+    let [first, last] = [first, last].map(|record| block.line_at(place_of(record)));
     bail!("line {last} is a header that differs from that on line {first}; give each part a file")
 }
 

@@ -54,8 +54,6 @@ pub(super) struct Layout {
     /// For a time column that turns out to be written as numbers.
     counted_times: Readings,
     is_settled: bool,
-    /// Whether any file of the table has decimal commas in a column that is read.
-    is_beside_commas: bool,
 }
 
 impl Layout {
@@ -66,7 +64,6 @@ impl Layout {
             columns: Vec::new(),
             counted_times: Readings::new(&Spelling::of_counted_times(options)),
             is_settled: false,
-            is_beside_commas: false,
         };
         source.peek(|bytes| {
             let mut blocks = layout.dialect.blocks(bytes, source);
@@ -108,10 +105,7 @@ impl Layout {
         let has_commas = layouts.iter().flat_map(|layout| &layout.columns).any(|column| {
             column.proven_decimal() == Some(Decimal::Comma) && needs.reads(&column.name)
         });
-        for layout in &mut layouts {
-            layout.is_beside_commas = has_commas;
-            layout.decide();
-        }
+        layouts.iter_mut().for_each(|layout| layout.decide_beside(has_commas));
         let mut widest: Vec<Column> = Vec::new();
         for key in layouts
             .iter()
@@ -238,16 +232,22 @@ impl Layout {
         }
     }
 
+    /// Goes by this file alone.
+    fn decide(&mut self) {
+        self.decide_beside(false);
+    }
+
     /// A column with only numbers such as `1.234` goes by the other columns. Those may be versions
     /// or lists, so they make it thousands only where the delimiter's usual mark says so too.
-    fn decide(&mut self) {
+    /// Failing those, it is in doubt if another file `has_commas` as decimal marks.
+    fn decide_beside(&mut self, has_commas: bool) {
         use Decimal::{Comma, Point};
         let is_proven =
             |decimal| self.columns.iter().any(|column| column.proven_decimal() == Some(decimal));
         let proven = [Point, Comma].map(is_proven);
         for column in &mut self.columns {
             column.decide(match (proven, self.dialect.delimiter) {
-                ([false, false], _) if self.is_beside_commas => &[],
+                ([false, false], _) if has_commas => &[],
                 ([true, false], b',') => &[Spelling::PlainNumber, Spelling::Number(Point)],
                 ([false, true], b';') => &[Spelling::Number(Comma)],
                 ([false, true], b',') | ([false, false] | [true, true], b';') => &[],

@@ -11,7 +11,10 @@ use csv::ByteRecord;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr2, memmem};
 
-use super::{blocks::Block, header::Header};
+use super::{
+    blocks::{Block, place_of},
+    header::Header,
+};
 
 /// Ctrl-Z, with which some programs end a file.
 const END_OF_FILE: u8 = 0x1a;
@@ -75,7 +78,7 @@ impl<'a> Records<'a> {
             (Vec::with_capacity(block.bytes.len()), vec![0], Vec::new());
         let (mut reader, mut record) = (block.reader(), ByteRecord::new());
         while reader.read_byte_record(&mut record)? {
-            let place = record.position().map_or(0, |position| position.byte() as usize);
+            let place = place_of(&record);
             // With one column, a quoted nothing is how a null is written.
             let is_blank = matches!(record.as_slice().trim_ascii(), [] | [END_OF_FILE]);
             if width > 1 && (is_blank || is_repeat(&record, header)) {
