@@ -227,7 +227,7 @@ class DuckDb(Library):
         present, types = data.columns, data.types
         kept = places(present, names)
         for place in kept if names is None or set(names) <= set(present) else ():
-            if self.holds(types[place], self.LOSSY):
+            if self.is_lossy(types[place]):
                 raise ColumnTypeError(
                     f"column {present[place]!r} is {types[place]}, which Arrow lacks; cast it"
                 )
@@ -235,11 +235,11 @@ class DuckDb(Library):
         is_whole = len(kept) == len(present)
         return data if is_whole else data.project(", ".join(f"#{place + 1}" for place in kept)), enums
 
-    def holds(self, kind: Any, ids: Sequence[str]) -> bool:
-        """Whether a type is one of `ids`, or has one inside."""
+    def is_lossy(self, kind: Any) -> bool:
+        """Whether a type is one of `LOSSY`, or has one inside."""
         if kind.id not in ("list", "array", "struct", "map", "union"):
-            return kind.id in ids
-        return any(self.holds(child, ids) for _, child in kind.children if hasattr(child, "id"))
+            return kind.id in self.LOSSY
+        return any(self.is_lossy(child) for _, child in kind.children if hasattr(child, "id"))
 
     def write(self, result: Table, data: Any, keys: Sequence[str]) -> Any:
         types = dict(zip(data.columns, data.types, strict=True))

@@ -1,7 +1,7 @@
 """Python objects as an Arrow array, where pyarrow's own inference would change their values."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral, Number
 from typing import Any
 
@@ -14,11 +14,11 @@ def array_of(items: Any, is_nan_null: bool, owner: str) -> Any:
     """Of a list, or of a column of NumPy or pandas. `owner` names it in errors."""
     import pyarrow as pa
 
-    array = pa.array(items, from_pandas=is_nan_null)
-    if (categories := getattr(getattr(items, "dtype", None), "categories", None)) is not None:
-        require_one_kind(categories if str(categories.dtype) == "object" else (), owner)
-    kind, is_objects = array.type, str(getattr(items, "dtype", "object")) == "object"
-    if not is_objects or not (pa.types.is_temporal(kind) or pa.types.is_binary(kind)):
+    array, dtype = pa.array(items, from_pandas=is_nan_null), getattr(items, "dtype", None)
+    if (categories := getattr(dtype, "categories", None)) is not None and _has_objects(categories):
+        require_one_kind(categories, owner)
+    kind = array.type
+    if not _has_objects(items) or not (pa.types.is_temporal(kind) or pa.types.is_binary(kind)):
         return array
     require_one_kind(items, owner)
     if getattr(kind, "unit", None) == "us" and has_nanoseconds(items):
@@ -41,8 +41,9 @@ def require_one_kind(items: Iterable[Any], owner: str) -> None:
 
 def has_nanoseconds(items: Iterable[Any]) -> bool:
     """Whether some are pandas' times or lengths, with digits that Python's own lack."""
+    fine = _those(items, lambda own: hasattr(own, "nanosecond") or hasattr(own, "nanoseconds"))
     # Those of NaT are NaN.
-    return any(getattr(item, "nanosecond", getattr(item, "nanoseconds", 0)) > 0 for item in items)
+    return any(getattr(item, "nanosecond", getattr(item, "nanoseconds", 0)) > 0 for item in fine)
 
 
 def suit_numbers(items: Any, is_float: bool) -> bool:
@@ -50,7 +51,18 @@ def suit_numbers(items: Any, is_float: bool) -> bool:
     if not isinstance(items, list):
         return False
     if is_float:
-        return all(abs(int(item)) <= 2**53 for item in items if isinstance(item, Integral))
-    numbers: list[Any] = [item for item in items if isinstance(item, Number)]
+        integers = _those(items, lambda own: issubclass(own, Integral))
+        return all(abs(int(integer)) <= 2**53 for integer in integers)
+    others = _those(items, lambda own: issubclass(own, Number) and not issubclass(own, Integral))
     # NaN may stand for null.
-    return all(number != number or number % 1 == 0 for number in numbers)
+    return all(number != number or number % 1 == 0 for number in others)
+
+
+def _has_objects(items: Any) -> bool:
+    return not hasattr(items, "dtype") or getattr(items.dtype, "hasobject", False)
+
+
+def _those(items: Iterable[Any], is_wanted: Callable[[type], bool]) -> list[Any]:
+    """The items of wanted types. Most lists have none, and then no Python code runs for each item."""
+    types = set(filter(is_wanted, set(map(type, items))))
+    return [item for item in items if type(item) in types] if types else []
